@@ -1,0 +1,1 @@
+"""Networks and feature extractors, and their loading. Nothing here knows of sessions."""

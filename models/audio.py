@@ -1,0 +1,21 @@
+"""The form in which every model takes audio."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+RATE = 16_000
+
+Floats = NDArray[np.float32]
+
+
+def to_samples(seconds: float) -> int:
+    return round(seconds * RATE)
+
+
+def to_seconds(samples: int) -> float:
+    return round(samples / RATE, 3)
+
+
+def to_pcm(audio: Floats) -> NDArray[np.int16]:
+    """Cast to 16 bits. Clipping comes first, since a sample of exactly 1.0 would wrap around."""
+    return np.clip(np.rint(audio * 32768), -32768, 32767).astype(np.int16)

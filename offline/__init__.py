@@ -1,0 +1,1 @@
+"""Work that is not live: batch replay, import and export, training and evaluation."""

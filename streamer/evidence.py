@@ -1,0 +1,75 @@
+"""What was measured of each utterance, kept so that relabelling and scoring again need no audio."""
+
+import hashlib
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from asd_stream.models.acoustics import DESCRIPTORS
+from asd_stream.models.audio import Floats
+from asd_stream.models.bert import Bert, Passage
+
+_SCHEMA = """
+PRAGMA secure_delete = ON;
+PRAGMA temp_store = MEMORY;
+PRAGMA journal_mode = TRUNCATE;
+PRAGMA synchronous = OFF;
+CREATE TABLE IF NOT EXISTS voices (id INTEGER PRIMARY KEY, embedding, voiced_s, clean, age, pitch_hz, balance_db);
+CREATE TABLE IF NOT EXISTS descriptors (id INTEGER PRIMARY KEY, frames);
+CREATE TABLE IF NOT EXISTS lexical (key PRIMARY KEY, vector);
+"""
+
+
+@dataclass(frozen=True)
+class VoicePrint:
+    """How one utterance sounds."""
+
+    embedding: Floats
+    voiced_s: float
+    clean: bool
+    """Words from one person alone: fit to learn a prototype from."""
+    age: float
+    pitch_hz: float | None = None
+    balance_db: float | None = None
+    """With a microphone each: how much louder the child's was than the adult's."""
+
+
+class Evidence:
+    def __init__(self, path: Path | None = None) -> None:
+        """With no path, it is held in memory."""
+        self._store = sqlite3.connect(path or ":memory:", isolation_level=None, check_same_thread=False)
+        self._store.executescript(_SCHEMA)
+
+    def put_voice(self, id_: int, voice: VoicePrint) -> None:
+        row = (id_, voice.embedding.tobytes(), voice.voiced_s, voice.clean, voice.age, voice.pitch_hz, voice.balance_db)
+        self._store.execute("REPLACE INTO voices VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+
+    def voices(self) -> dict[int, VoicePrint]:
+        rows = self._store.execute("SELECT * FROM voices ORDER BY id")
+        return {id_: VoicePrint(np.frombuffer(blob, np.float32), *rest) for id_, blob, *rest in rows}
+
+    def put_descriptors(self, id_: int, frames: Floats) -> None:
+        self._store.execute("REPLACE INTO descriptors VALUES (?, ?)", (id_, frames.tobytes()))
+
+    def descriptors(self, id_: int) -> Floats | None:
+        """(frames, DESCRIPTORS) from the utterance's start, before any scaling. None if it had no audio."""
+        row = self._store.execute("SELECT frames FROM descriptors WHERE id = ?", (id_,)).fetchone()
+        return row and np.frombuffer(row[0], np.float32).reshape(-1, DESCRIPTORS)
+
+    def lexical(self, bert: Bert, passages: Sequence[Passage]) -> Floats:
+        """BERT's vectors, (passages, width). Each text is encoded once for each model."""
+        keys = [hashlib.sha256(repr((bert.checkpoint.revision, passage)).encode()).digest() for passage in passages]
+        found = {}
+        for key in keys:
+            found.update(self._store.execute("SELECT * FROM lexical WHERE key = ?", (key,)))
+        if new := {key: passage for key, passage in zip(keys, passages, strict=True) if key not in found}:
+            vectors = dict(zip(new, map(np.ndarray.tobytes, bert.encode(list(new.values()))), strict=True))
+            self._store.executemany("INSERT OR IGNORE INTO lexical VALUES (?, ?)", vectors.items())
+            found |= vectors
+        return np.stack([np.frombuffer(found[key], np.float32) for key in keys])
+
+    def close(self) -> None:
+        self._store.close()

@@ -1,0 +1,99 @@
+"""The session folder: where each file lies, and the format's version."""
+
+import csv
+import io
+import json
+import re
+from datetime import datetime
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+from asd_stream.models.errors import InputError
+from asd_stream.streamer.log import read_events
+from asd_stream.streamer.record import Record
+from asd_stream.streamer.report import render_report
+
+FORMAT_VERSION = 1
+COLUMNS = ("start_s", "end_s", "role", "role_confidence", "text")
+
+
+def write_whole(path: Path, text: str, encoding: str = "utf-8") -> None:
+    """Replace a file in one step, so that a crash leaves the old one or the new."""
+    unfinished = path.with_name(f"{path.name}.partial")
+    unfinished.write_text(text, encoding=encoding, newline="")
+    unfinished.replace(path)
+
+
+def as_cell(text: str) -> str:
+    """Text that a spreadsheet will not run as a formula."""
+    return f"'{text}" if re.match(r"\s*[=+\-@]", text) else text
+
+
+class SessionFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.events = path / "events.jsonl"
+        self.evidence = path / "evidence.sqlite"
+        self.audio = path / "audio.wav"
+        self.summary = path / "summary.json"
+
+    @classmethod
+    def create(cls, path: Path | None) -> Self:
+        """A new folder that only its owner can read: `path`, if that is free, or `sessions/<date-time>`."""
+        try:
+            if path is None:
+                stem = Path("sessions", f"{datetime.now():%Y-%m-%d-%H%M%S}")
+                free = (Path(f"{stem}-{n}") if n > 1 else stem for n in count(1))
+                path = next(each for each in free if not each.exists())
+            path.mkdir(0o700, parents=True, exist_ok=True)
+            if any(path.iterdir()):
+                raise FileExistsError
+            path.chmod(0o700)
+            folder = cls(path)
+            folder.events.touch(exist_ok=False)  # Of two runs given one folder, only one gets past this.
+        except FileExistsError:
+            raise InputError(f"{path} is in use, and a session is never overwritten. Give another --out.") from None
+        except OSError as error:
+            raise InputError(f"Cannot make the folder {path}: {error.strerror}. Give another --out.") from None
+        folder.describe(format_version=FORMAT_VERSION, asd_stream=version("asd-stream"), created=_now())
+        return folder
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        folder = cls(path)
+        found = folder.description().get("format_version")
+        if found is None:
+            raise InputError(f"{path} is not a session folder: it has no session.json.")
+        if found > FORMAT_VERSION:
+            raise InputError(f"{path} has format version {found}, from a newer asd-stream. Upgrade to open it.")
+        return folder
+
+    def description(self) -> dict[str, Any]:
+        path = self.path / "session.json"
+        return json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
+
+    def describe(self, **entries: object) -> None:
+        """Add to `session.json`."""
+        write_whole(self.path / "session.json", _json(self.description() | entries))
+
+    def read(self) -> Record:
+        return Record(read_events(self.events))
+
+    def write_views(self, record: Record) -> None:
+        """Write the table, the report and, last, the summary, whose presence says that the folder is whole."""
+        table = io.StringIO()
+        rows = ((each.start_s, each.end_s, each.role, each.role_confidence, as_cell(each.text)) for each in record.utterances)
+        csv.writer(table).writerows([COLUMNS, *rows])
+        write_whole(self.path / "utterances.csv", table.getvalue(), "utf-8-sig")  # Excel needs the mark.
+        write_whole(self.path / "report.html", render_report(record, self.description()))
+        write_whole(self.summary, _json(record.summary()))
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+
+
+def _now() -> str:
+    return datetime.now().astimezone().isoformat(timespec="seconds")
