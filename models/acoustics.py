@@ -49,5 +49,12 @@ def functionals(frames: Floats) -> Floats:
     standard = (frames - mean) / np.where(high > low, spread, np.inf)
     squared = standard * standard
     last = max(1, len(frames) - 1)
-    shape = [(squared * standard).mean(0), (squared * squared).mean(0), frames.argmin(0) / last, frames.argmax(0) / last]
-    return np.concatenate([high, low, mean, median, spread, p1, p99, p99 - p1, *shape, q1, q3, q3 - q1], dtype=np.float32)
+    shape = [
+        (squared * standard).mean(0),
+        (squared * squared).mean(0),
+        frames.argmin(0) / last,
+        frames.argmax(0) / last,
+    ]
+    return np.concatenate(
+        [high, low, mean, median, spread, p1, p99, p99 - p1, *shape, q1, q3, q3 - q1], dtype=np.float32
+    )

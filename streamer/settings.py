@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from asd_stream.configs import PRESETS
 from asd_stream.models.errors import SettingsError
+from asd_stream.models.score_card import Order, Stream, ZScores
 from asd_stream.streamer.schema import Frozen, validated
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
@@ -54,6 +55,26 @@ class ScoreSettings(Frozen):
     model: str = Field(min_length=1)
 
 
+class TrainingSettings(Frozen):
+    streams: tuple[Annotated[Stream, AnyCase], ...] = Field(min_length=1)
+    bert: str = Field(min_length=1)
+    order: Annotated[Order, AnyCase]
+    z_scores: Annotated[ZScores, AnyCase]
+    components: int = Field(ge=0, le=512)
+    hidden: int = Field(ge=1, le=256)
+    members: int = Field(ge=2, le=10)
+    dropout: float = Field(ge=0, lt=1)
+    learning_rate: float = Field(gt=0, le=1)
+    weight_decay: float = Field(ge=0, le=10)
+    sparsity: float = Field(ge=0, le=1)
+    stretch: int = Field(ge=0)
+    steps: int = Field(ge=1, le=100_000)
+    patience: int = Field(ge=1)
+    folds: int = Field(ge=2, le=20)
+    repeats: int = Field(ge=1, le=100)
+    seed: int = Field(ge=0, lt=2**31)
+
+
 class Settings(Frozen):
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase]
     threads: int = Field(ge=0, le=256)
@@ -61,6 +82,7 @@ class Settings(Frozen):
     speaker: SpeakerSettings
     asr: AsrSettings
     score: ScoreSettings
+    training: TrainingSettings
 
 
 def load_settings(config: str | Path = "default", **options: str | None) -> Settings:
@@ -90,5 +112,7 @@ def _overlaid(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, 
     merged = dict(base)
     for key, value in changes.items():
         key = key.lower()
-        merged[key] = _overlaid(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
+        merged[key] = (
+            _overlaid(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
+        )
     return merged

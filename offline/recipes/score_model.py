@@ -1,0 +1,160 @@
+"""Train the bundled score model on a simulated cohort. DATA holds `voices/`.
+
+python -m asd_stream.offline.recipes.score_model DATA OUT
+"""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import norm, spearmanr
+
+from asd_stream.models.acoustics import describe
+from asd_stream.models.audio import Floats
+from asd_stream.models.bert import Bert
+from asd_stream.models.calibration import ITEMS, Doubles, expected_code
+from asd_stream.models.checkpoints import converted
+from asd_stream.models.predictor import Predictor
+from asd_stream.models.score_card import FeatureSettings, Scope, ScoreCard
+from asd_stream.models.score_model import save_score_model
+from asd_stream.offline.recipes.corpus import read_clips
+from asd_stream.offline.training.fitting import Example, fit
+from asd_stream.streamer.events import Utterance
+from asd_stream.streamer.evidence import Evidence
+from asd_stream.streamer.features import streams_of
+from asd_stream.streamer.schema import Role
+from asd_stream.streamer.settings import load_settings
+from asd_stream.streamer.turns import exchanges_of
+from asd_stream.streamer.words import words_of
+
+# Chen, Gau and Lee (2020). Table 1: sessions with each code. The 0.5 stands for a code that they never saw.
+TABLE_1 = {"OINF": (46, 29, 13), "CONV": (25, 43, 18, 2), "INS": (8, 33, 40, 7), "ARSC": (45, 24, 19, 0.5)}
+# Table 3: the adult's and the child's words a turn, in the lowest quarter, middle half and highest quarter.
+TABLE_3 = {
+    "OINF": ((7.909, 15.341), (12.068, 9.909), (19.273, 4.932)),
+    "CONV": ((8.705, 15.409), (12.977, 9.795), (16.659, 5.091)),
+    "INS": ((10.409, 15.227), (13.295, 9.318), (14.318, 6.227)),
+    "ARSC": ((9.250, 15.795), (11.432, 9.818), (19.205, 4.659)),
+}
+QUARTER = norm.pdf(norm.ppf(0.75)) / 0.25  # The mean of a standard normal's highest quarter.
+HIGHEST_CORRELATION = 0.45
+AIMED_CORRELATION = 0.41  # Leaves room for the chance of a finite cohort.
+LENGTHS = np.array([1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 26, 34, 45, 60])  # Few, so that BERT's vectors are reused.
+TOPICS = 8
+SPEAKERS, CLIPS = 60, 8
+
+BASIS = "From published group statistics; not validated on clinical sessions."
+SCOPE = Scope(youngest=9, fluent_only=True)
+
+
+@dataclass(frozen=True)
+class Material:
+    """Real text and speech, drawn without regard to the codes."""
+
+    topics: list[list[str]]
+    voices: list[Floats]  # Each (frames, descriptors).
+
+
+def read_material(folder: Path, rng: np.random.Generator) -> Material:
+    clips = defaultdict(list)
+    for clip in read_clips(folder):
+        clips[clip.speaker].append(clip)
+    speakers = [clips[name] for name in rng.permutation(sorted(clips))[:SPEAKERS]]
+    topics = [[word for clip in each for word in words_of(clip.text)] for each in speakers[:TOPICS]]
+    return Material(topics, [describe(np.concatenate([clip.audio for clip in each[:CLIPS]])) for each in speakers])
+
+
+def turn_lengths(severity: float) -> Doubles:
+    """The adult's and the child's mean. A session has one balance, so the four items' columns are averaged."""
+    lowest, middle, highest = np.log(np.mean(list(TABLE_3.values()), axis=0))
+    return np.asarray(np.exp(middle + abs(severity) / QUARTER * ((highest if severity > 0 else lowest) - middle)))
+
+
+def draw_codes(severities: Doubles, rng: np.random.Generator) -> Doubles:
+    """(sessions, items). Table 3 groups by predicted score, so noise is added until it predicts no better than aimed."""
+    columns = []
+    for counts in TABLE_1.values():
+        thresholds = norm.ppf(np.cumsum(counts)[:-1] / sum(counts))
+        noise = rng.normal(size=len(severities))
+        for share in np.arange(1, 0, -0.005):
+            codes = np.digitize(share * severities + np.sqrt(1 - share**2) * noise, thresholds)
+            if spearmanr(severities, codes).statistic <= AIMED_CORRELATION:
+                break
+        columns.append(codes)
+    return np.stack(columns, 1).astype(np.float64)
+
+
+def simulate(severity: float, material: Material, evidence: Evidence, rng: np.random.Generator) -> list[Utterance]:
+    """One session, whose descriptors replace the last one's in `evidence`."""
+    means = turn_lengths(severity) * rng.lognormal(-0.2, 0.4)  # Languages and pairs differ in words for both alike.
+    scatter, latency_s = rng.uniform(0.4, 0.9), rng.uniform(0.2, 2)
+    topic = material.topics[rng.integers(len(material.topics))]
+    voices = [material.voices[index] for index in rng.choice(len(material.voices), 2, replace=False)]
+    utterances: list[Utterance] = []
+    clock_s = 0.0
+    roles: tuple[Role, ...] = ("adult", "child")
+    for id_ in range(2 * int(np.exp(rng.uniform(np.log(12), np.log(100))))):
+        side = id_ % 2
+        wanted = means[side] * rng.lognormal(-(scatter**2) / 2, scatter)
+        count = LENGTHS[np.abs(np.log(LENGTHS / wanted)).argmin()]
+        text = " ".join(np.roll(topic, -(count + side * len(topic) // 2))[:count])
+        frames = voices[side].take(rng.integers(len(voices[side])) + np.arange(30 * count), axis=0, mode="wrap")
+        evidence.put_descriptors(id_, frames)
+        start_s = clock_s + rng.exponential(latency_s) % 5
+        clock_s = start_s + len(frames) / 100
+        utterances.append(
+            Utterance(id=id_, start_s=start_s, end_s=clock_s, role=roles[side], role_confidence=1, text=text)
+        )
+    return utterances
+
+
+def check(predictor: Predictor, examples: Sequence[Example]) -> dict[str, float]:
+    """Each item's correlation on new simulated sessions. It is a ceiling that was set, not an accuracy."""
+    ends = [predictor.probabilities(predictor.run(each.streams).outputs[:, 0, -1], len(each)) for each in examples]
+    codes = np.stack([each.codes for each in examples])
+    return {
+        item: float(spearmanr([expected_code(end[item]) for end in ends], codes[:, index]).statistic)
+        for index, item in enumerate(ITEMS)
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--sessions", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    rng = np.random.default_rng(options.seed)
+    changes = {"components": 8, "sparsity": 0.02, "learning_rate": 0.01, "steps": 400, "patience": 100}
+    settings = load_settings().training.model_copy(update=changes)
+    features = FeatureSettings(streams=settings.streams, bert=settings.bert, order="adult-first", z_scores="running")
+    bert, evidence = Bert(converted(settings.bert), threads=1), Evidence()
+    material = read_material(options.data / "voices", rng)
+    cohorts = []
+    for size in (options.sessions, options.sessions // 4):
+        severities = rng.normal(size=size)
+        examples = []
+        for index, (severity, codes) in enumerate(zip(severities, draw_codes(severities, rng), strict=True)):
+            streams, _ = streams_of(exchanges_of(simulate(severity, material, evidence, rng)), features, bert, evidence)
+            if index % 4 == 0:  # As an imported transcript: no audio and no times.
+                streams["acoustic"][:] = streams["interaction"][:, -1] = np.nan
+            examples.append(Example(str(index), streams, codes))
+        cohorts.append(examples)
+    predictor = fit(cohorts[0], settings, options.seed)
+    correlations = check(predictor, cohorts[1])
+    print("Correlations on new simulated sessions:", correlations)
+    if max(correlations.values()) > HIGHEST_CORRELATION:
+        raise SystemExit(f"A correlation is over {HIGHEST_CORRELATION}, more than the evidence supports.")
+    card = ScoreCard(
+        basis=BASIS, rests_on="balance", features=features, scope=SCOPE, calibrations=dict(predictor.calibrations)
+    )
+    options.out.mkdir(parents=True, exist_ok=True)
+    save_score_model(options.out, card, predictor, bert)
+
+
+if __name__ == "__main__":
+    main()

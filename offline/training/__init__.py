@@ -1,0 +1,1 @@
+"""Train and evaluate score models on scored sessions."""
