@@ -89,6 +89,14 @@ class RoleCorrected(Event):
     role: Role
 
 
+class VoiceNamed(Event):
+    """A person said whose voice this utterance's is. All that the voice says takes that role."""
+
+    type: Literal["voice_named"] = "voice_named"
+    id: int
+    role: Role
+
+
 class RolesSwapped(Event):
     """A person said that child and adult were the wrong way round."""
 
@@ -110,7 +118,7 @@ class Alarm(Event):
     type: Literal["alarm"] = "alarm"
     kind: AlarmKind
     active: bool = True
-    at_s: float
+    at_s: float | None
     message: str
 
 
@@ -127,13 +135,24 @@ class SessionEnded(Event):
 
     type: Literal["session_ended"] = "session_ended"
     duration_s: float | None
+    cut_short: bool = Field(False, description="A file was stopped before its end.")
 
 
 # What a person may send. Each goes into the log as it came, followed by its consequences.
-Correction = AgeGiven | RoleCorrected | RolesSwapped
+Correction = AgeGiven | RoleCorrected | VoiceNamed | RolesSwapped
 
 AnyEvent = Annotated[
-    SessionStarted | Language | Utterance | Relabelled | Roles | Estimate | Correction | Level | Alarm | Gap | SessionEnded,
+    SessionStarted
+    | Language
+    | Utterance
+    | Relabelled
+    | Roles
+    | Estimate
+    | Correction
+    | Level
+    | Alarm
+    | Gap
+    | SessionEnded,
     Field(discriminator="type"),
 ]
 EVENT: TypeAdapter[AnyEvent] = TypeAdapter(AnyEvent)

@@ -34,7 +34,7 @@ class VoicePrint:
     age: float
     pitch_hz: float | None = None
     balance_db: float | None = None
-    """With a microphone each: how much louder the child's was than the adult's."""
+    """With a microphone each: how much louder the first channel was than the second."""
 
 
 class Evidence:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
+from asd_stream.models.errors import SettingsError
 from asd_stream.streamer.schema import Frozen, Role
 from asd_stream.streamer.settings import AnyCase
 
@@ -31,3 +32,7 @@ class Facts(Frozen):
         if roles is not None and sorted(roles) != ["adult", "child"]:
             raise ValueError("should be child,adult or adult,child")
         return roles
+
+    def check_channels(self, count: int, source: str) -> None:
+        if self.channels and count != len(self.channels):
+            raise SettingsError(f"--channels names {len(self.channels)} channels, but there are {count} in {source}.")

@@ -14,6 +14,7 @@ from asd_stream.models.errors import InputError
 from asd_stream.streamer.log import read_events
 from asd_stream.streamer.record import Record
 from asd_stream.streamer.report import render_report
+from asd_stream.streamer.summary import summary_of
 
 FORMAT_VERSION = 1
 COLUMNS = ("start_s", "end_s", "role", "role_confidence", "text")
@@ -84,11 +85,14 @@ class SessionFolder:
     def write_views(self, record: Record) -> None:
         """Write the table, the report and, last, the summary, whose presence says that the folder is whole."""
         table = io.StringIO()
-        rows = ((each.start_s, each.end_s, each.role, each.role_confidence, as_cell(each.text)) for each in record.utterances)
+        rows = (
+            (each.start_s, each.end_s, each.role, each.role_confidence, as_cell(each.text))
+            for each in record.utterances
+        )
         csv.writer(table).writerows([COLUMNS, *rows])
         write_whole(self.path / "utterances.csv", table.getvalue(), "utf-8-sig")  # Excel needs the mark.
         write_whole(self.path / "report.html", render_report(record, self.description()))
-        write_whole(self.summary, _json(record.summary()))
+        write_whole(self.summary, _json(summary_of(record)))
 
 
 def _json(value: object) -> str:

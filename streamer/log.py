@@ -1,54 +1,77 @@
 """The append-only log of a session's events, which numbers them and tells its listeners."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from asd_stream.models.errors import InputError
-from asd_stream.streamer.events import EVENT
+from asd_stream.streamer.events import EVENT, Alarm
+from asd_stream.streamer.record import Record
 from asd_stream.streamer.schema import Event
 
 Listener = Callable[[Event], None]
 
 
 def read_events(path: Path) -> Iterator[Event]:
+    return _parsed(_whole_lines(path), path)
+
+
+def _whole_lines(path: Path) -> list[bytes]:
     """A last line that a crash cut short is left out."""
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if line.endswith(b"\n"):
-                try:
-                    yield EVENT.validate_json(line)
-                except ValidationError:
-                    raise InputError(f"{path} is damaged at line {number}. Restore it from a backup.") from None
+    return path.read_bytes().split(b"\n")[:-1]
+
+
+def _parsed(lines: list[bytes], path: Path) -> Iterator[Event]:
+    for number, line in enumerate(lines, 1):
+        try:
+            yield EVENT.validate_json(line)
+        except ValidationError:
+            raise InputError(f"{path} is damaged at line {number}. Restore it from a backup.") from None
 
 
 class Log:
-    """Any thread may append. Listeners are called in order, after the event is in the file."""
+    """Any thread may append. Listeners are called in order, once the event is in the file and the record."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path | None = None) -> None:
+        """Goes on from what the file holds. With no path, it is held in memory."""
+        self.lines = _whole_lines(path) if path else []
+        """Each event's JSON; the one with `seq` n is at n - 1."""
+        self.record = Record(_parsed(self.lines, path) if path else ())
         self.listeners: list[Listener] = []
-        self._lock = threading.RLock()
-        self._file = path.open("a+b")
-        self._file.seek(0)
-        whole = [len(line) for line in self._file if line.endswith(b"\n")]
-        self._file.truncate(sum(whole))
-        self._seq = len(whole)
+        self.lock = threading.RLock()
+        """Held by another thread while it reads the record."""
+        self._file = path.open("ab", buffering=0) if path else None
+        self._unwritten = bytearray()
+        if self._file:
+            self._file.truncate(sum(len(line) + 1 for line in self.lines))
 
-    def append(self, events: Iterable[Event]) -> list[Event]:
-        """Returns the events with their `seq`."""
-        numbered = []
-        for event in events:
-            with self._lock:
-                self._seq += 1
-                numbered.append(event.model_copy(update={"seq": self._seq}))
-                self._file.write(numbered[-1].model_dump_json().encode() + b"\n")
-                self._file.flush()
-                for listener in self.listeners:
-                    listener(numbered[-1])
-        return numbered
+    def append(self, event: Event) -> None:
+        with self.lock:
+            event = event.model_copy(update={"seq": len(self.lines) + 1})
+            self.record.apply(event)
+            line = event.model_dump_json().encode()
+            fault = self._write(line + b"\n")
+            self.lines.append(line)
+            for listener in self.listeners:
+                listener(event)
+            if fault:
+                message = f"Cannot write the session's log: {fault}. It is kept in memory; free some space now."
+                self.append(Alarm(kind="disk", at_s=None, message=message))
+
+    def _write(self, data: bytes) -> str | None:
+        """What the disk refuses is tried again with the next event. Returns the cause, the first time."""
+        behind = bool(self._unwritten)
+        if self._file:
+            self._unwritten += data
+            try:
+                while self._unwritten:
+                    del self._unwritten[: self._file.write(self._unwritten)]
+            except OSError as error:
+                return None if behind else error.strerror
+        return None
 
     def close(self) -> None:
-        self._file.close()
+        if self._file:
+            self._file.close()

@@ -14,6 +14,7 @@ from asd_stream.streamer.events import (
     SessionEnded,
     SessionStarted,
     Utterance,
+    VoiceNamed,
 )
 from asd_stream.streamer.facts import Facts
 from asd_stream.streamer.schema import OPPOSITE, Event, Role
@@ -26,8 +27,8 @@ class Record:
         self.language: str | None = None
         self.by_id: dict[int, Utterance] = {}
         self.corrected_roles: dict[int, Role] = {}
-        self.swapped_to: dict[int, Role] = {}
-        """The roles that the last swap by a person gave to the utterances heard until then."""
+        self.namings: list[dict[int, Role]] = []
+        """What people have said of whole voices, oldest first, each as the roles of some of their utterances."""
         self.roles: Roles | None = None
         self.estimate: Estimate | None = None
         self.alarms: list[Alarm] = []
@@ -61,7 +62,10 @@ class Record:
                 self.corrected_roles[event.id] = event.role
             case RolesSwapped():
                 self.corrected_roles = {id_: OPPOSITE[role] for id_, role in self.corrected_roles.items()}
-                self.swapped_to = {id_: OPPOSITE[utterance.role] for id_, utterance in self.by_id.items()}
+                self.namings.append({id_: OPPOSITE[utterance.role] for id_, utterance in self.by_id.items()})
+            case VoiceNamed():
+                self.corrected_roles[event.id] = event.role
+                self.namings.append({event.id: event.role})
             case Alarm():
                 self.alarms.append(event)
             case SessionEnded():

@@ -1,5 +1,6 @@
 """Gather utterances into turns, and turns into exchanges."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -51,9 +52,9 @@ class Turns:
         return closed
 
     def advance(self, clock_s: float) -> list[Exchange]:
-        """Every utterance that starts before `clock_s` has been stepped."""
+        """Every utterance that starts before `clock_s` has been stepped. Infinity is the end of the session."""
         end_s = (self._child or self._adult)[-1].end_s if self._adult else None
-        return self.close() if end_s is not None and clock_s - end_s >= SILENCE_S else []
+        return self.close() if clock_s == math.inf or (end_s is not None and clock_s - end_s >= SILENCE_S) else []
 
     def close(self) -> list[Exchange]:
         closed = [Exchange(tuple(self._adult), tuple(self._child))] if self._child else []

@@ -45,12 +45,16 @@ class Episodes:
                 self.speech.append(soxr.resample(np.concatenate(parts), RATE * speed, RATE, "MQ"))
                 kinds.append((speaker[0] if age is None else str(age < 13), speed))
         # An episode draws from one corpus, age group and speed, so that its speakers are hard to tell apart.
-        weights = np.array([len(audio) ** 0.6 * (2 if kind[1] == 1 else 1) for audio, kind in zip(self.speech, kinds, strict=True)])
+        weights = np.array(
+            [len(audio) ** 0.6 * (2 if kind[1] == 1 else 1) for audio, kind in zip(self.speech, kinds, strict=True)]
+        )
         self._groups = [np.flatnonzero([kind == each for kind in kinds]) for each in sorted(set(kinds))]
         self._odds = np.array([weights[group].sum() for group in self._groups]) / weights.sum()
         sounds = {name: without_pauses(audio) for name, audio in read_sounds(data).items()}
         self._cry = sounds.pop("baby_cry")
-        self._noises = [soxr.resample(audio, RATE * speed, RATE) for audio in sounds.values() for speed in (0.7, 1, 1.3)]
+        self._noises = [
+            soxr.resample(audio, RATE * speed, RATE) for audio in sounds.values() for speed in (0.7, 1, 1.3)
+        ]
         self._noises += [self._made_noise(kind) for kind in ("hiss", "rumble", "tones", "knocks") for _ in range(2)]
         self._shifts = [_pitch_shift(factor) for factor in (0.86, 0.93, 1.08, 1.16, 1.25)]
 
@@ -122,7 +126,9 @@ class Episodes:
                 part = np.fft.irfft(np.fft.rfft(part) / (20 + np.arange(len(time) // 2 + 1)))
             elif kind == "tones":
                 pitch = self.random.uniform(100, 1200)
-                part = sum((self.random.random() / k * np.sin(2 * np.pi * k * pitch * time) for k in range(1, 7)), part / 99)
+                part = sum(
+                    (self.random.random() / k * np.sin(2 * np.pi * k * pitch * time) for k in range(1, 7)), part / 99
+                )
             elif kind == "knocks":
                 ring = np.sin(2 * np.pi * self.random.uniform(150, 3000) * time)
                 part = (part * self.random.random() + ring) * np.exp(-time * self.random.uniform(10, 60))

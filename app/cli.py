@@ -1,0 +1,61 @@
+"""The `asd-stream` command."""
+
+import argparse
+import io
+import os
+import pkgutil
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from asd_stream import commands, live
+from asd_stream.models.errors import AsdStreamError
+
+# Read by native libraries as they load. Idle threads sleep rather than spin, and nothing reports home.
+_ENVIRONMENT = {
+    "OMP_WAIT_POLICY": "PASSIVE",
+    "KMP_BLOCKTIME": "0",
+    "OPENBLAS_NUM_THREADS": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_VERBOSITY": "error",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See {self.prog} --help.\n")
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    modules = {
+        found.name.replace("_", "-"): import_module(f"{commands.__name__}.{found.name}")
+        for found in pkgutil.iter_modules(commands.__path__)
+    }
+    name = arguments[0] if arguments and arguments[0] in modules else ""
+    module = modules.get(name, live)
+    summaries = [f"  {each:15}{(command.__doc__ or '').splitlines()[0]}" for each, command in modules.items()]
+    parser = _Parser(
+        f"asd-stream {name}".strip(),
+        description=module.__doc__,
+        epilog=None if name else "\n".join(["commands, each with its own --help:", *summaries]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    module.add_arguments(parser)
+    parser.set_defaults(run=module.run)
+    return parser.parse_args(arguments[bool(name) :])
+
+
+def main(arguments: list[str] | None = None) -> int:
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    options = _parse(sys.argv[1:] if arguments is None else arguments)
+    try:
+        return options.run(options) or 0
+    except (AsdStreamError, OSError) as error:
+        print(f"asd-stream: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,103 @@
+"""Transcribe an examiner and a child as they talk, and estimate four ADOS items. The estimates are no diagnosis."""
+
+import signal
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from asd_stream.models.errors import SettingsError
+from asd_stream.options import add_facts, add_settings, facts_from, port, positive, settings_from
+
+if TYPE_CHECKING:
+    from asd_stream.streamer.session import Session
+    from asd_stream.streamer.sources import Source
+
+DEMO = Path(__file__).with_name("demo") / "interview.opus"
+DEMO_FACTS = {"age": 13, "first_speaker": "adult"}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--mic", action="store_true", help="listen until Ctrl-C")
+    source.add_argument("--file", type=Path, metavar="AUDIO", help="an audio or video file")
+    source.add_argument("--demo", action="store_true", help="a bundled synthetic conversation, in real time")
+    parser.add_argument("--input-device", metavar="NAME", help="the microphone; see the devices command")
+    parser.add_argument("--no-audio", action="store_true", help="do not keep the microphone's audio")
+    parser.add_argument("--speed", type=positive, help="1 plays a file in real time; as fast as possible if not given")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="a new session folder; sessions/<date-time> if not given"
+    )
+    parser.add_argument("--port", type=port, default=0, metavar="N", help="the dashboard's; any free one if not given")
+    parser.add_argument("--json", action="store_true", help="print every event as a line of JSON")
+    add_facts(parser)
+    add_settings(parser)
+
+
+def run(options: Namespace) -> None:
+    from asd_stream.streamer.loading import load_models
+    from asd_stream.streamer.server import Server
+    from asd_stream.streamer.session import Session
+    from asd_stream.terminal import print_json, print_lines, say, show_live
+
+    settings, facts = settings_from(options), facts_from(options, **(DEMO_FACTS if options.demo else {}))
+    models = cache(partial(load_models, settings))
+    in_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    with ExitStack() as stack:
+        server = stack.enter_context(Server(options.port))
+        source = stack.enter_context(closing(_source(options)))
+        if not options.mic:
+            models()  # A file can wait for them. A child cannot, so the microphone starts first.
+        session = stack.enter_context(Session(source, settings, facts, options.out))
+        server.start(session.log, correct=session.correct, stop=session.stop)
+        stack.enter_context(_stopped_by_signals(session))
+        if options.demo:
+            say("The demo is synthetic: a written interview, read by computer voices.")
+        say(f"Dashboard: {server.url}")
+        if options.json:
+            print_json(session.log)
+        elif in_terminal:
+            stack.enter_context(show_live(session, server.url))
+        else:
+            print_lines(session.log)
+        session.run(models)
+        if in_terminal:
+            with _stopped_by_signals(session):
+                session.linger()
+    say(f"Saved in {session.folder.path}")
+
+
+def _source(options: Namespace) -> "Source":
+    if options.mic:
+        from asd_stream.streamer.microphone import Microphone
+
+        if options.speed:
+            raise SettingsError("--speed is for --file and --demo.")
+        return Microphone(options.input_device, keep_audio=not options.no_audio)
+    from asd_stream.streamer.sources import FileSource
+
+    if options.input_device:
+        raise SettingsError("--input-device is for --mic.")
+    if options.demo:
+        return FileSource(DEMO, speed=options.speed or 1, kind="demo")
+    return FileSource(options.file, speed=options.speed)
+
+
+@contextmanager
+def _stopped_by_signals(session: "Session") -> Iterator[None]:
+    """Ctrl-C, or a closed terminal, ends the audio and lets the analysis finish. A second Ctrl-C gives up."""
+
+    def stop(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        session.stop()
+
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+    before = {number: signal.signal(number, stop) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,178 @@
+"""What a session shows in the terminal: a live view, plain lines, or JSON."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.live import Live
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from asd_stream.streamer.estimate_event import Estimate
+from asd_stream.streamer.events import AgeGiven, Alarm, Level, Relabelled, RolesSwapped, SessionEnded, Utterance
+from asd_stream.streamer.log import Log
+from asd_stream.streamer.record import Record
+from asd_stream.streamer.schema import Event
+
+if TYPE_CHECKING:
+    from asd_stream.streamer.session import Session
+
+_COLOURS = {"child": "cyan", "adult": "yellow", "other": "magenta"}
+_DOUBTFUL = 0.7
+
+
+def say(message: str) -> None:
+    with suppress(OSError):
+        print(message, file=sys.stderr)
+
+
+def _print_events(log: Log, text_of: Callable[[Event], str | None]) -> None:
+    def show(event: Event) -> None:
+        try:
+            if text := text_of(event):
+                print(text, flush=True)
+        except OSError:  # The reader has gone, which is no reason to end a session.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+    log.listeners.append(show)
+
+
+def print_json(log: Log) -> None:
+    _print_events(log, lambda event: log.lines[event.seq - 1].decode())
+
+
+def print_lines(log: Log) -> None:
+    """For a pipe or a file. An utterance whose role changes is printed again."""
+    printed: dict[int, str] = {}
+
+    def line(utterance: Utterance) -> str:
+        revised = "  (revised)" if utterance.id in printed else ""
+        printed[utterance.id] = utterance.role
+        return f"{_clock(utterance.start_s)}  {_role(utterance):6}  {_words(utterance)}{revised}"
+
+    def text_of(event: Event) -> str | None:
+        match event:
+            case Utterance():
+                return line(event)
+            case Relabelled():
+                return "\n".join(
+                    line(log.record.by_id[each.id]) for each in event.labels if each.role != printed[each.id]
+                )
+            case Alarm():
+                return f"{_clock(event.at_s)}  {event.message}"
+            case SessionEnded() if log.record.estimate:
+                console = Console(width=100, color_system=None)
+                with console.capture() as captured:
+                    console.print(_estimates(log.record.estimate))
+                return captured.get().rstrip()
+        return None
+
+    _print_events(log, text_of)
+
+
+@contextmanager
+def show_live(session: "Session", url: str) -> Iterator[None]:
+    view = _View(session, url)
+    threading.Thread(target=_read_keyboard, args=(session,), daemon=True).start()
+    with Live(view, screen=True, refresh_per_second=2):
+        yield
+    if estimate := session.log.record.estimate:
+        with suppress(OSError):
+            Console().print(_estimates(estimate))
+
+
+def _read_keyboard(session: "Session") -> None:
+    # Unbuffered, since a daemon thread that holds the lock of sys.stdin aborts Python's exit.
+    with suppress(OSError):
+        while line := os.read(sys.stdin.fileno(), 1024):
+            with suppress(ValueError):
+                typed = line.decode().strip().lower().replace(",", ".")
+                session.correct(RolesSwapped() if typed == "swap" else AgeGiven(age=float(typed)))
+
+
+class _View:
+    def __init__(self, session: "Session", url: str) -> None:
+        self._session, self._url = session, url
+        self._level: Level | None = None
+        session.log.listeners.append(self._note_level)
+
+    def _note_level(self, event: Event) -> None:
+        if isinstance(event, Level):
+            self._level = event
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        with self._session.log.lock:
+            record = self._session.log.record
+            head, foot = self._head(record), self._foot(record)
+            latest = list(islice(reversed(record.by_id.values()), console.height))
+        table = Table.grid(padding=(0, 2))
+        for width in (None, 6, None):
+            table.add_column(min_width=width)
+        for each in reversed(latest):
+            table.add_row(Text(_clock(each.start_s), "dim"), Text(_role(each), _COLOURS[each.role]), Text(_words(each)))
+        top, middle, bottom = (
+            console.render_lines(part, options.reset_height(), new_lines=True) for part in (head, table, foot)
+        )
+        room = max(1, console.height - len(top) - len(bottom))
+        blank = console.render_lines(Text(), options.reset_height(), new_lines=True)
+        for line in [*top, *middle[-room:], *blank * (room - len(middle)), *bottom]:
+            yield from line
+
+    def _head(self, record: Record) -> RenderableType:
+        source = self._session.source
+        status = Text("Demo: synthetic voices" if source.kind == "demo" else source.name, "bold")
+        if record.ended:
+            status.append(f"  ended at {_clock(record.ended.duration_s)}", "green")
+        elif level := self._level:
+            bars = min(12, max(0, round((level.peak_db + 60) / 5)))
+            status.append(f"  {_clock(level.at_s)}  level {'█' * bars:·<12}  lag {level.lag_s:.1f} s", "not bold")
+        if not record.estimate:
+            status.append("  recording while the models load", "not bold")
+        latest = {alarm.kind: alarm for alarm in record.alarms}.values()
+        recent = [each for each in latest if each.active or (self._level and self._level.at_s - (each.at_s or 0) < 10)]
+        alarms = [Text(f"! {each.message}", "bold white on red" if each.active else "bold") for each in recent]
+        return Group(status, Text(f"Dashboard: {self._url}", "dim"), *alarms, Text())
+
+    def _foot(self, record: Record) -> RenderableType:
+        parts: list[RenderableType] = [_estimates(record.estimate)] if record.estimate else []
+        if record.estimate and record.estimate.needs_age:
+            parts.append(Text("Type the participant's age in years, then Enter.", "bold"))
+        saved = f"Saved in {self._session.folder.path}. Ctrl-C quits." if record.ended else "Ctrl-C ends the session."
+        return Group(*parts, Text(f"{saved} Roles the wrong way round? Type swap, then Enter.", "dim"))
+
+
+def _estimates(estimate: Estimate) -> RenderableType:
+    table = Table.grid(padding=(0, 2))
+    for name, item in estimate.items.items():
+        chances = "  ".join(f"{code}: {chance:4.0%}" for code, chance in enumerate(item.probabilities))
+        low, high = item.interval
+        table.add_row(Text(name, "bold"), f"expected {item.expected:.1f}", f"80% in {low} to {high}", chances)
+    for name, reason in estimate.withheld_items.items():
+        table.add_row(Text(name, "bold"), "withheld", "", Text(reason))
+    parts: list[RenderableType] = [Text(estimate.reason) if estimate.reason else table]
+    if estimate.out_of_scope:
+        parts.append(Text("For research only: this participant is outside the model's scope.", "bold red"))
+    parts.append(Text(f"{estimate.basis} {estimate.notice}", "dim"))
+    return Panel(
+        Group(*parts),
+        title=f"ADOS item estimates: {estimate.status}, {estimate.exchanges} exchanges",
+        title_align="left",
+    )
+
+
+def _clock(seconds: float | None) -> str:
+    return "" if seconds is None else f"{int(seconds) // 60:02}:{int(seconds) % 60:02}"
+
+
+def _role(utterance: Utterance) -> str:
+    return utterance.role + "?" * (utterance.role_confidence < _DOUBTFUL)
+
+
+def _words(utterance: Utterance) -> str:
+    return "".join(filter(str.isprintable, utterance.text)) or "(vocalisation)"

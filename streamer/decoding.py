@@ -1,0 +1,102 @@
+"""Decode the sound of any audio or video file, as a stream, at 16 kHz."""
+
+from collections.abc import Iterator
+from itertools import chain, groupby
+from pathlib import Path
+
+import av
+import numpy as np
+
+from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
+from asd_stream.models.errors import InputError
+from asd_stream.streamer.events import Alarm, Gap
+
+MOST_HOURS = 12
+MOST_CHANNELS = 32
+_SMALLEST_GAP_S = 0.25  # Timestamps wobble by less than this.
+_LARGEST_GAP_S = 600  # A larger jump is a restarted clock, not lost audio.
+
+
+class Decoder:
+    """Opening checks the file. Iterating gives (samples, channels) blocks, and events where some are missing."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if not path.is_file():
+            raise InputError(f"{path}: {'this is a folder' if path.is_dir() else 'no such file'}. Give a recording.")
+        if not path.stat().st_size:
+            raise InputError(f"{path} is empty. Check that it was copied whole.")
+        try:
+            # A playlist posing as a recording may name addresses, which are never opened.
+            self._container = av.open(
+                str(path.resolve()), options={"protocol_whitelist": "file"}, metadata_errors="ignore"
+            )
+        except PermissionError:
+            raise InputError(f"{path}: no permission to read it.") from None
+        except av.FFmpegError:
+            raise InputError(f"{path} is not audio or video, or is too damaged to open.") from None
+        try:
+            self._frames = self._decoded()
+            self._first = next(self._frames, None)
+            self._check()
+        except InputError:
+            self.close()
+            raise
+
+    def _check(self) -> None:
+        if self._first is None:
+            raise InputError(f"{self.path} has no sound that can be read.")
+        self.channels = self._first.layout.nb_channels
+        self._layout = self._first.layout
+        stream = self._container.streams.audio[0]
+        self.duration_s = (self._container.duration or 0) / av.time_base or None
+        """As the file declares it."""
+        if stream.duration and stream.time_base:
+            self.duration_s = float(stream.duration * stream.time_base)
+        if self.channels > MOST_CHANNELS:
+            raise InputError(f"{self.path} has {self.channels} channels; the limit is {MOST_CHANNELS}.")
+        if (self.duration_s or 0) > MOST_HOURS * 3600:
+            raise InputError(f"{self.path} is over {MOST_HOURS} hours long. Split it into sessions.")
+
+    def __iter__(self) -> Iterator[Floats | Alarm | Gap]:
+        position, origin_s = 0, (self._container.start_time or 0) / av.time_base
+        for frame in self._resampled():
+            missing_s = frame.time - origin_s - position / RATE if frame.time is not None else 0
+            if not -_SMALLEST_GAP_S < missing_s < _LARGEST_GAP_S:
+                origin_s += missing_s
+            elif missing_s > _SMALLEST_GAP_S:
+                yield Gap(start_s=to_seconds(position), end_s=to_seconds(position + to_samples(missing_s)))
+                yield np.broadcast_to(np.float32(0), (to_samples(missing_s), self.channels))
+                position += to_samples(missing_s)
+            yield np.clip(np.nan_to_num(frame.to_ndarray().reshape(-1, self.channels)), -4, 4, dtype=np.float32)
+            position += frame.samples
+        read_s = to_seconds(position)
+        if self._unreadable:
+            yield Alarm(kind="damaged", at_s=read_s, message=f"Parts of {self.path.name} could not be read.")
+        elif self.duration_s and read_s < 0.9 * self.duration_s - 1:  # Some formats only estimate their length.
+            message = f"{self.path.name} ends after {read_s:.0f} s of the {self.duration_s:.0f} s that it declares."
+            yield Alarm(kind="damaged", at_s=read_s, message=message)
+
+    def close(self) -> None:
+        self._container.close()
+
+    def _decoded(self) -> Iterator[av.AudioFrame]:
+        self._unreadable = False
+        if not self._container.streams.audio:
+            return
+        try:
+            for packet in self._container.demux(self._container.streams.audio[0]):
+                try:
+                    yield from packet.decode()
+                except av.FFmpegError:
+                    self._unreadable = True
+        except av.FFmpegError:
+            self._unreadable = True
+
+    def _resampled(self) -> Iterator[av.AudioFrame]:
+        """Camera files can change their rate or channels partway, which takes a new resampler."""
+        frames = chain([self._first] if self._first else [], self._frames)
+        for _, alike in groupby(frames, lambda frame: (frame.sample_rate, frame.layout.name, frame.format.name)):
+            resampler = av.AudioResampler("flt", self._layout, RATE)
+            for frame in chain(alike, [None]):
+                yield from resampler.resample(frame)

@@ -1,0 +1,103 @@
+"""The one engine: samples in, events out. Microphone, file, batch and pushed audio differ only in the scheduler."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from asd_stream.models.acoustics import PITCH, describe
+from asd_stream.models.audio import Floats, to_seconds
+from asd_stream.streamer.analysis import Analysis
+from asd_stream.streamer.events import Language, SessionEnded, Utterance
+from asd_stream.streamer.evidence import Evidence, VoicePrint
+from asd_stream.streamer.listening import Listening
+from asd_stream.streamer.loading import Models
+from asd_stream.streamer.log import Log
+from asd_stream.streamer.profiles import load_profile
+from asd_stream.streamer.scheduling import Scheduler
+from asd_stream.streamer.segmentation import Segment
+from asd_stream.streamer.settings import Settings
+from asd_stream.streamer.transcription import Heard, Transcriber
+
+
+class Engine:
+    def __init__(
+        self,
+        models: Models,
+        settings: Settings,
+        log: Log,
+        evidence: Evidence,
+        *,
+        channels: int,
+        scheduler: Callable[[Transcriber], Scheduler],
+    ) -> None:
+        """The log has its `session_started` before the first push."""
+        facts = log.record.facts
+        examples = [example for path in facts.voices for example in load_profile(path, models.speaker.revision)]
+        self._models, self._log, self._evidence = models, log, evidence
+        self._listening = Listening(settings.speech, models.voice, channels, by_channel=bool(facts.channels))
+        self._scheduler = scheduler(Transcriber(models.whisper, settings.asr.language))
+        self._voices: dict[int, VoicePrint] = {}
+        self.analysis = Analysis(log, evidence, models.score, examples)
+        self.analysis.estimate()
+
+    @property
+    def analysed(self) -> int:
+        """The sample up to which nothing is waiting for Whisper. Any thread may read it."""
+        oldest = self._scheduler.oldest
+        return oldest.end if oldest else self._listening.samples
+
+    def push(self, samples: Floats) -> None:
+        """(samples, channels) at 16 kHz. With none, it only takes up what Whisper has finished."""
+        self._submit(self._listening.push(samples))
+        self._send(self._scheduler.collect())
+        oldest = self._scheduler.oldest
+        self.analysis.advance(to_seconds(oldest.start if oldest else self._listening.segmenter.clock))
+
+    def finish(self, *, cut_short: bool = False) -> None:
+        self._submit(self._listening.finish())
+        self._send(self._scheduler.finish())
+        self.analysis.finish()
+        self._log.append(SessionEnded(duration_s=to_seconds(self._listening.samples), cut_short=cut_short))
+
+    def close(self) -> None:
+        self._scheduler.close()
+
+    def _submit(self, segments: Iterable[Segment]) -> None:
+        for segment in segments:
+            self._scheduler.submit(segment)
+            self._voices[segment.id] = self._measure(segment)
+
+    def _measure(self, segment: Segment) -> VoicePrint:
+        descriptors = describe(segment.unpadded)
+        self._evidence.put_descriptors(segment.id, descriptors)
+        pitches = descriptors[descriptors[:, PITCH] > 0, PITCH]
+        return VoicePrint(
+            embedding=self._models.speaker.embed(segment.unpadded, segment.xvector, segment.embedding),
+            voiced_s=segment.voiced_s,
+            clean=segment.alone,
+            age=segment.age,
+            pitch_hz=float(np.median(pitches)) if len(pitches) >= 10 else None,
+            balance_db=segment.balance_db,
+        )
+
+    def _send(self, results: Iterable[Heard]) -> None:
+        if (code := self._scheduler.transcriber.language) and not self._log.record.language:
+            self._log.append(Language(code=code))
+        for heard in results:
+            segment, voice = heard.segment, self._voices.pop(heard.segment.id, None)
+            utterance = Utterance(
+                id=segment.id,
+                start_s=to_seconds(segment.start),
+                end_s=to_seconds(min(segment.end, self._listening.samples)),
+                role="other",
+                role_confidence=0,
+                text="".join(word.text for word in heard.words).strip(),
+                kind="speech" if heard.words else "vocalisation",
+                overlap=segment.overlap,
+                words=heard.words,
+            )
+            if voice is None:
+                self.analysis.reword(utterance)
+            else:
+                self.analysis.hear(utterance, replace(voice, clean=voice.clean and bool(heard.words)))

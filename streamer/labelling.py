@@ -1,0 +1,160 @@
+"""Give every utterance a role, and revise earlier ones as the prototypes and the naming change."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import get_args
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from asd_stream.streamer.changes import midpoint_db
+from asd_stream.streamer.events import Label, Roles, Utterance
+from asd_stream.streamer.evidence import VoicePrint
+from asd_stream.streamer.naming import ADULT, CHILD, OTHER, Statement, Traits, name_voices
+from asd_stream.streamer.profiles import Example
+from asd_stream.streamer.prototypes import Array, Prototypes, Voices, unit, weight
+from asd_stream.streamer.record import Record
+from asd_stream.streamer.schema import Role
+
+ROLES: tuple[Role, ...] = get_args(Role)
+SURE = 0.8  # Under this confidence that child and adult are the right way round, the roles are in doubt.
+_PERSON = 12.0  # Log-odds of a person's word: more than the audio can ever give.
+_START, _SECONDS, _CLEAN, _AGE, _OCTAVES, _QUESTION, _BALANCE, _EMBEDDING = range(8)
+
+
+class Labeller:
+    def __init__(self, examples: Sequence[Example] = ()) -> None:
+        self._examples = examples
+        self._voices = Voices()
+        self._rows: dict[int, int] = {}
+        self._table: Array = np.zeros((0, 0))
+        self._given: Array = np.zeros((0, 2))  # The role and confidence last returned for each.
+
+    def add(self, utterance: Utterance, voice: VoicePrint) -> None:
+        """Utterances come in the order spoken, each once."""
+        if voice.clean:
+            self._voices.learn(voice.embedding, voice.voiced_s)
+        octaves = np.log2(voice.pitch_hz / 200) if voice.pitch_hz else np.nan
+        question = "?" in utterance.text or "？" in utterance.text
+        values = [
+            utterance.start_s or 0,
+            voice.voiced_s,
+            voice.clean,
+            voice.age,
+            octaves,
+            question,
+            voice.balance_db or 0,
+        ]
+        row = len(self._rows)
+        if row == len(self._table):
+            self._table = np.resize(self._table, (2 * row + 64, _EMBEDDING + len(voice.embedding)))
+            self._given = np.resize(self._given, (len(self._table), 2))
+        self._table[row] = np.concatenate([values, voice.embedding])
+        self._given[row] = ROLES.index(utterance.role), utterance.role_confidence
+        self._rows[utterance.id] = row
+
+    def relabel(self, record: Record, *, thorough: bool = False) -> tuple[list[Label], Roles | None]:
+        """The labels that have changed. Unless `thorough`, near ties and small changes of confidence wait."""
+        if not self._rows:
+            return [], None
+        table, given = self._table[: len(self._rows)], self._given[: len(self._rows)]
+        channels = record.facts.channels
+        shares, roles = _by_channel(table, channels) if channels else self._by_voice(table, record)
+        for row, role in self._located(record.corrected_roles):
+            shares[row] = np.eye(3)[role]
+        best, held = shares.argmax(1), given[:, 0].astype(int)
+        if not thorough:
+            near_tie = shares[np.arange(len(shares)), held] > shares.max(1) - 0.3 * (2 * roles.confidence - 1)
+            best = np.where(near_tie & (given[:, 1] > 0), held, best)
+        confidence = shares[np.arange(len(shares)), best].round(2)
+        changed = np.flatnonzero((best != held) | (np.abs(confidence - given[:, 1]) > (0.001 if thorough else 0.15)))
+        given[changed] = np.stack([best, confidence], 1)[changed]
+        ids = list(self._rows)
+        return [Label(id=ids[row], role=ROLES[best[row]], role_confidence=confidence[row]) for row in changed], roles
+
+    def _by_voice(self, table: Array, record: Record) -> tuple[Array, Roles]:
+        """(utterances, 3): the probability of each role."""
+        embeddings, seconds = table[:, _EMBEDDING:], table[:, _SECONDS]
+        corrected = list(self._located(record.corrected_roles))
+        prototypes = self._prototypes(table, corrected)
+        shares = prototypes.posterior(embeddings, seconds)
+        traits = Traits(
+            table[:, _START], seconds * table[:, _CLEAN], table[:, _AGE], table[:, _OCTAVES], table[:, _QUESTION]
+        )
+        naming = name_voices(shares, traits, list(self._statements(record, prototypes, shares)))
+        shares = shares[:, naming.order]
+        if len(prototypes) >= 2:
+            vectors = prototypes.vectors[naming.order]
+            for role in (CHILD, ADULT):  # A corrected utterance pulls as hard as several that were only guessed.
+                rows = [row for row, said in corrected if said == role]
+                pull = 3 * weight(seconds[rows]) @ embeddings[rows]
+                vectors[role] = unit(vectors[role] * (1 + weight(seconds) @ shares[:, role]) + pull)
+            shares = Prototypes(vectors).posterior(embeddings, seconds)
+        shares = np.column_stack([shares[:, :OTHER], shares[:, OTHER:].sum(1)])
+        # The two may be the wrong way round. Just short of the full doubt, so that a tie still tells them apart.
+        shares[:, :OTHER] += 0.98 * (1 - naming.confidence) * (shares[:, [ADULT, CHILD]] - shares[:, :OTHER])
+        roles = Roles(
+            voices=max(1, len(prototypes)),
+            confidence=round(naming.confidence, 2),
+            in_doubt=naming.confidence < SURE,
+            rests_on=naming.rests_on,
+            voice_age=naming.voice_age and round(naming.voice_age, 1),
+        )
+        return 0.985 * shares + 0.005, roles
+
+    def _prototypes(self, table: Array, corrected: list[tuple[int, int]]) -> Prototypes:
+        """Two voices too alike to be told apart unaided are grown from what a person has labelled."""
+        prototypes = self._voices.prototypes()
+        if len(prototypes) >= 2:
+            return prototypes
+        taught = [(table[row, _EMBEDDING:], role) for row, role in corrected]
+        taught += [(example.embedding, ROLES.index(example.role)) for example in self._examples]
+        seeds = [[embedding for embedding, said in taught if said == role] for role in (CHILD, ADULT)]
+        return (
+            self._voices.prototypes(unit(np.stack([np.sum(each, 0) for each in seeds]))) if all(seeds) else prototypes
+        )
+
+    def _statements(self, record: Record, prototypes: Prototypes, shares: Array) -> Iterator[Statement]:
+        """Each later one outweighs those before it."""
+        voices = shares.shape[1]
+        if self._examples and len(prototypes):
+            log_odds = np.zeros((voices, 3))
+            for index, role in enumerate(ROLES):
+                if embeddings := [example.embedding for example in self._examples if example.role == role]:
+                    # The last column stands for somebody who has not spoken yet.
+                    cosines = np.append(prototypes.vectors @ unit(np.sum(embeddings, 0)), 0.4)
+                    log_odds[: len(prototypes) + (voices > len(prototypes)), index] = (
+                        _PERSON * softmax(20 * cosines)[:voices]
+                    )
+            yield Statement("an enrolled voice", log_odds)
+        if (first := record.facts.first_speaker) and (clean := np.flatnonzero(self._table[: len(shares), _CLEAN])).size:
+            yield Statement("who speaks first", _PERSON * _votes(shares, [(int(clean[0]), ROLES.index(first))]))
+        # Corrections go against the labels by their nature, so they rename a voice only when they cover much of it.
+        corrected = np.zeros((len(shares), 3))
+        for row, role in self._located(record.corrected_roles):
+            corrected[row, role] = 1
+        sure = shares > 0.95
+        yield Statement("a correction", 3 * _PERSON * (sure.T @ corrected) / (sure.sum(0)[:, None] + 1))
+        for rank, naming in enumerate(record.namings[-5:]):
+            yield Statement("a correction", _PERSON * 4 ** (rank + 1) * _votes(shares, list(self._located(naming))))
+
+    def _located(self, roles: Mapping[int, Role]) -> Iterator[tuple[int, int]]:
+        return ((self._rows[id_], ROLES.index(role)) for id_, role in roles.items() if id_ in self._rows)
+
+
+def _votes(shares: Array, said: list[tuple[int, int]]) -> Array:
+    """(voices, 3): for each role that was named, the voices of the utterances named so."""
+    votes = np.zeros((shares.shape[1], 3))
+    for row, role in said:
+        votes[:, role] += shares[row]
+    return np.asarray(votes / (votes.sum(0) + 1e-9))
+
+
+def _by_channel(table: Array, channels: tuple[Role, ...]) -> tuple[Array, Roles]:
+    balances = table[:, _BALANCE]
+    first = expit((balances - midpoint_db(balances[table[:, _CLEAN] > 0].tolist())) / 1.5)
+    shares = np.zeros((len(table), 3))
+    shares[:, ROLES.index(channels[0])], shares[:, ROLES.index(channels[1])] = first, 1 - first
+    voices = max(1, np.count_nonzero((shares > 0.9).any(0)))
+    return 0.985 * shares + 0.005, Roles(
+        voices=int(voices), confidence=1, in_doubt=False, rests_on=("a microphone each",)
+    )

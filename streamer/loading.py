@@ -1,0 +1,59 @@
+"""Load the models that settings name, once, for any number of sessions."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from asd_stream.streamer.settings import Settings
+
+if TYPE_CHECKING:
+    from asd_stream.models.score_model import ScoreModel
+    from asd_stream.models.speaker import VoiceModel
+    from asd_stream.models.speaker_models import SpeakerModel
+    from asd_stream.models.whisper import Whisper
+
+
+@dataclass(frozen=True)
+class Models:
+    whisper: "Whisper"
+    voice: "VoiceModel"
+    speaker: "SpeakerModel"
+    score: "ScoreModel"
+
+    @property
+    def revisions(self) -> dict[str, dict[str, str]]:
+        checkpoint = self.whisper.checkpoint
+        return {
+            "asr": {"name": checkpoint.name, "revision": checkpoint.revision, "device": self.whisper.device},
+            "speaker": {"name": self.speaker.name, "revision": self.speaker.revision},
+            **self.score.revisions,
+        }
+
+
+def thread_count(settings: Settings) -> int:
+    return settings.threads or min(8, os.cpu_count() or 1)
+
+
+def load_models(settings: Settings) -> Models:
+    """The imports are here since they take seconds, and a microphone is recording meanwhile."""
+    from asd_stream.models.whisper import Whisper, whisper_checkpoint
+
+    asr, threads = settings.asr, thread_count(settings)
+    checkpoint = whisper_checkpoint(asr.model)
+    with ThreadPoolExecutor(1) as loader:
+        whisper = loader.submit(
+            Whisper, checkpoint, device=settings.device, threads=threads, window_s=asr.window_s, beam=asr.beam
+        )
+        import torch
+
+        from asd_stream.models.score_model import load_score_model
+        from asd_stream.models.speaker import VoiceModel
+        from asd_stream.models.speaker_models import load_speaker_model
+
+        torch.set_num_threads(1)  # Its networks are small, and more threads would only spin against Whisper's.
+        speaker, score = (
+            load_speaker_model(settings.speaker.model),
+            load_score_model(settings.score.model, threads=threads),
+        )
+        return Models(whisper.result(), VoiceModel(), speaker, score)

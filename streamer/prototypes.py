@@ -1,0 +1,148 @@
+"""Find the voices of a session as people speak, and keep a prototype for each."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from asd_stream.models.audio import Floats
+
+Array = NDArray[np.floating[Any]]
+
+SHORTEST_S = 0.6  # Of speech to learn from.
+_KEPT = 48
+_ALIKE = 0.70  # Two groups of utterances this alike are one voice.
+_ALIKE_PAIR = 0.80  # An interview has two people, so more likeness is needed to leave only one.
+_UNLIKE_THIRD = 0.62
+_STRANGER = 0.45  # Less like the only known voice than this, an utterance is taken for another's.
+_SECOND_S = 1.0
+_THIRD_S = 5.0
+_THIRD_COUNT = 2
+
+
+def weight(seconds: Array | float) -> Array:
+    """Signal over noise in the embedding of so much speech. Even long utterances of one voice differ."""
+    return np.asarray(1 / (0.13 + 0.2 / np.maximum(seconds, 0.05)))
+
+
+def reliability(weights: Array) -> Array:
+    """The expected cosine between a prototype of this weight and the true voice."""
+    return np.sqrt(weights / (1 + weights))
+
+
+def sharpness(seconds: Array | float) -> Array:
+    """Log-odds for each unit of cosine, from so much speech."""
+    return np.asarray(24 * np.asarray(seconds) / (seconds + 0.8))
+
+
+def unit(vectors: Array) -> Array:
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9))
+
+
+@dataclass(frozen=True)
+class Prototypes:
+    """A row for each voice, the main two first."""
+
+    vectors: Array
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def log_odds(self, embeddings: Array, seconds: Array) -> Array:
+        """(utterances, voices). A short sound is likelier from one of the main two than from a bystander."""
+        prior = np.where(np.arange(len(self)) < 2, 0, -1.5)
+        return np.asarray(sharpness(seconds)[:, None] * (embeddings @ self.vectors.T) + prior)
+
+    def posterior(self, embeddings: Array, seconds: Array) -> Array:
+        """(utterances, voices). Until two voices are known, the columns after theirs stand for voices to come."""
+        stranger = (sharpness(seconds) * _STRANGER * reliability(weight(seconds)))[:, None]
+        known = [self.log_odds(embeddings, seconds)] if len(self) else []
+        return np.asarray(softmax(np.hstack(known + [stranger] * (2 - len(self))), axis=1))
+
+
+class _Groups:
+    """Groups of utterances, as rows: the weighted sum of their embeddings, then weight, seconds and count."""
+
+    def __init__(self, rows: Array) -> None:
+        self.rows = rows
+
+    @property
+    def seconds(self) -> Array:
+        return self.rows[:, -2]
+
+    def likeness(self) -> Array:
+        """The cosines that the groups' true voices would have, were they heard without noise."""
+        vectors = unit(self.rows[:, :-3]) / reliability(self.rows[:, -3:-2])
+        return np.asarray(vectors @ vectors.T - 9 * np.eye(len(vectors)))
+
+    def closest(self) -> tuple[float, int, int]:
+        likeness = self.likeness()
+        first, second = np.unravel_index(likeness.argmax(), likeness.shape)
+        return float(likeness[first, second]), int(first), int(second)
+
+    def merged(self, first: int, second: int) -> "_Groups":
+        rows = self.rows.copy()
+        rows[first] += rows[second]
+        return _Groups(np.delete(rows, second, axis=0))
+
+
+class Voices:
+    """Old utterances are merged with their like, never dropped, so cost is flat and no voice is forgotten."""
+
+    def __init__(self) -> None:
+        self._groups: _Groups | None = None
+        self._prototypes: Prototypes | None = None
+
+    def learn(self, embedding: Floats, seconds: float) -> None:
+        if seconds < SHORTEST_S:
+            return
+        row = np.concatenate([embedding * weight(seconds), [weight(seconds), seconds, 1]])
+        self._groups = _Groups(np.vstack([self._groups.rows, row] if self._groups else [row]))
+        if len(self._groups.rows) > _KEPT:
+            self._groups = self._groups.merged(*self._groups.closest()[1:])
+        self._prototypes = None
+
+    def prototypes(self, seeds: Array | None = None) -> Prototypes:
+        """With `seeds`, one prototype grows from each. Without, the voices are found from the speech alone."""
+        if self._groups is None:
+            return Prototypes(np.zeros((0, 0)) if seeds is None else seeds)
+        if seeds is not None:
+            return _refined(self._groups, seeds)
+        if self._prototypes is None:
+            self._prototypes = _refined(self._groups, _distinct(self._groups))
+        return self._prototypes
+
+
+def _distinct(groups: _Groups) -> Array:
+    """A first prototype for each voice: merge the groups that are alike, then keep those with enough speech."""
+    while len(groups.rows) > 1:
+        likeness, first, second = groups.closest()
+        main = np.argsort(-groups.seconds)[:2]
+        joins_main_two = {first, second} == set(main) and groups.seconds[main[1]] > 0.15 * groups.seconds[main[0]]
+        if likeness < (_ALIKE_PAIR if joins_main_two else _ALIKE):
+            break
+        groups = groups.merged(first, second)
+    likeness = groups.likeness()
+    kept: list[int] = []
+    for index in np.argsort(-groups.seconds, kind="stable"):
+        seconds, count = groups.rows[index, -2:]
+        if not kept:
+            stands_alone = True
+        elif len(kept) == 1:
+            stands_alone = count > 2 or (seconds >= _SECOND_S and seconds > groups.seconds[kept[0]] / 30)
+        else:
+            stands_alone = seconds >= _THIRD_S and count >= _THIRD_COUNT and likeness[index, kept].max() < _UNLIKE_THIRD
+        if stands_alone:
+            kept.append(index)
+    return unit(groups.rows[kept, :-3])
+
+
+def _refined(groups: _Groups, vectors: Array) -> Prototypes:
+    """Each prototype becomes the mean of the groups that are confidently its own."""
+    embeddings = unit(groups.rows[:, :-3])
+    for _ in range(2):
+        shares = softmax(sharpness(groups.seconds)[:, None] * (embeddings @ vectors.T), axis=1)
+        vectors = unit((shares > 0.8).T @ groups.rows[:, :-3] + 1e-3 * vectors)
+    return Prototypes(vectors)

@@ -1,0 +1,88 @@
+"""A microphone's audio on its way to the engine: through the session's WAV file, or else through memory."""
+
+import struct
+import threading
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from asd_stream.models.audio import RATE, Floats, to_pcm, to_seconds
+from asd_stream.streamer.events import Alarm, Gap
+
+MOST_IN_MEMORY = 20 * 60 * RATE
+_HEADER = struct.Struct("<4sI4s4sIHHIIHH4sI")
+
+
+class Recording:
+    """One thread writes, another reads behind it. The file is a valid WAV after every write."""
+
+    def __init__(self, path: Path | None, channels: int, on_event: Callable[[Alarm | Gap], None]) -> None:
+        self.written = 0
+        self._channels, self._on_event = channels, on_event
+        self._file = path.open("x+b", buffering=0) if path else None
+        self._writable = path is not None
+        self._on_disk = self._read = self._in_memory = 0
+        self._memory: deque[Floats] = deque()
+        self._dropping = False
+        self._lock = threading.Lock()
+
+    def write(self, samples: Floats) -> None:
+        """(samples, channels)."""
+        if self._writable:
+            try:
+                self._to_disk(samples)
+            except OSError as error:
+                self._writable = False
+                message = f"Audio is no longer being saved: {error.strerror}. The analysis goes on."
+                self._on_event(Alarm(kind="disk", at_s=to_seconds(self.written), message=message))
+        if not self._writable:
+            self._to_memory(samples)
+        self.written += len(samples)
+
+    def read(self, most: int) -> Floats:
+        with self._lock:
+            if self._file and self._read < self._on_disk:
+                count = min(most, self._on_disk - self._read)
+                self._file.seek(_HEADER.size + 2 * self._channels * self._read)
+                self._read += count
+                pcm = np.frombuffer(self._file.read(2 * self._channels * count), "<i2")
+                return pcm.reshape(-1, self._channels) / np.float32(32768)
+            blocks: list[Floats] = [np.zeros((0, self._channels), np.float32)]
+            while self._memory and sum(map(len, blocks)) < most:
+                blocks.append(self._memory.popleft())
+                self._in_memory -= len(blocks[-1]) * blocks[-1].flags.writeable
+            return np.concatenate(blocks)
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def _to_disk(self, samples: Floats) -> None:
+        assert self._file
+        width = 2 * self._channels
+        data, size = memoryview(to_pcm(samples).tobytes()), width * (self._on_disk + len(samples))
+        form = (b"WAVE", b"fmt ", 16, 1, self._channels, RATE, RATE * width, width, 16, b"data")
+        with self._lock:
+            self._file.seek(_HEADER.size + width * self._on_disk)
+            while data:
+                data = data[self._file.write(data) :]
+            self._file.seek(0)
+            self._file.write(_HEADER.pack(b"RIFF", 36 + size, *form, size))
+            self._on_disk += len(samples)
+
+    def _to_memory(self, samples: Floats) -> None:
+        dropping = self._in_memory > MOST_IN_MEMORY
+        if dropping != self._dropping:
+            self._dropping = dropping
+            message = (
+                "The analysis is too far behind, and audio is being lost."
+                if dropping
+                else "No more audio is being lost."
+            )
+            self._on_event(Alarm(kind="overflow", active=dropping, at_s=to_seconds(self.written), message=message))
+        with self._lock:
+            # Silence that takes no memory keeps the clock true.
+            self._memory.append(np.broadcast_to(np.float32(0), samples.shape) if dropping else samples.copy())
+            self._in_memory += len(samples) * (not dropping)
