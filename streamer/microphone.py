@@ -85,6 +85,8 @@ class Microphone:
     def __init__(self, device: str | None = None, *, keep_audio: bool = True) -> None:
         found = find_device(device)
         self.name, self.channels = found.name, min(2, found.channels)
+        self.paused = False
+        """While true, silence stands in for the input: nothing is recorded, and the clock stays true."""
         self._keep_audio = keep_audio
         self._blocks: queue.SimpleQueue[tuple[Floats, float, bool]] = queue.SimpleQueue()
         self._stopping = False
@@ -137,7 +139,7 @@ class Microphone:
 
     def _arrived(self, samples: Floats, count: int, times: object, status: Any) -> None:
         # The wall clock, unlike the monotonic one, runs on while a laptop sleeps.
-        self._blocks.put((samples.copy(), time.time(), status.input_overflow))
+        self._blocks.put((np.zeros_like(samples) if self.paused else samples.copy(), time.time(), status.input_overflow))
 
     def _capture(self) -> None:
         heard_at, lost = time.time(), False
