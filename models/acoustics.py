@@ -10,6 +10,7 @@ DESCRIPTORS = 52
 FUNCTIONALS = 15
 PITCH = 24  # The column of F0 in Hz, which is 0 where there is no voicing.
 FRAMES_PER_S = 100
+_QUANTILES = np.array([0, 0.01, 0.25, 0.5, 0.75, 0.99, 1])
 _SHORTEST = RATE // 10  # openSMILE gives no row for less than a window.
 
 
@@ -44,7 +45,10 @@ def describe(audio: Floats) -> Floats:
 
 def functionals(frames: Floats) -> Floats:
     """(frames, DESCRIPTORS) to (FUNCTIONALS * DESCRIPTORS,), in the order of the paper's section 3.3."""
-    low, p1, q1, median, q3, p99, high = np.percentile(frames, [0, 1, 25, 50, 75, 99, 100], axis=0)
+    # What np.percentile gives, in a fraction of its time.
+    ordered, places = np.sort(frames, axis=0), _QUANTILES * (len(frames) - 1)
+    below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
+    low, p1, q1, median, q3, p99, high = below + (above - below) * (places % 1)[:, None]
     mean, spread = frames.mean(0), frames.std(0)
     standard = (frames - mean) / np.where(high > low, spread, np.inf)
     squared = standard * standard

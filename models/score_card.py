@@ -35,7 +35,7 @@ class Scope(_Part):
     """What is left empty sets no limit."""
 
     youngest: float | None = None
-    oldest: float | None = None
+    under: float | None = None
     fluent_only: bool = False
     languages: tuple[str, ...] = ()
     needs_audio: bool = False

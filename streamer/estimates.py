@@ -14,7 +14,7 @@ from asd_stream.streamer.events import Roles
 from asd_stream.streamer.evidence import Evidence
 from asd_stream.streamer.facts import Facts
 from asd_stream.streamer.features import Moments, streams_of, word_counts
-from asd_stream.streamer.scope import ages_of, needs_age, outside_scope
+from asd_stream.streamer.scope import OVERRIDDEN, outside_scope, unknown_age
 from asd_stream.streamer.turns import Exchange
 
 FEWEST_EXCHANGES = 8
@@ -60,13 +60,12 @@ class Estimator:
     def estimate(self, facts: Facts, roles: Roles | None, *, final: bool, language: str | None = None) -> Estimate:
         """`roles` is None where a transcript gave them."""
         scope = self._card.scope
-        ageless = needs_age(scope, facts, roles.voice_age if roles else None)
         outside = outside_scope(scope, facts, language)
-        unknown = f"The participant's age is not known, and this model is for {ages_of(scope)}." if ageless else None
+        unknown = unknown_age(scope, facts, roles.voice_age if roles else None)
         blank = Estimate(
             status="withheld",
             basis=self._card.basis,
-            needs_age=ageless,
+            needs_age=unknown is not None,
             exchanges=len(self._steps),
             at_s=self._steps[-1].exchange.child[-1].end_s if self._steps else None,
             withheld_items=self._card.withheld_items,
@@ -75,7 +74,7 @@ class Estimator:
         if not facts.ignore_scope:
             reason = outside or reason or unknown
         elif overridden := outside or unknown:
-            basis = f"FOR RESEARCH ONLY, OUTSIDE THE MODEL'S SCOPE. {overridden} {blank.basis}"
+            basis = f"{OVERRIDDEN} {overridden} {blank.basis}"
             blank = blank.model_copy(update={"basis": basis, "out_of_scope": True})
         if reason:
             return blank.model_copy(update={"reason": reason})

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class Moments:
 
     sums: Doubles = field(default_factory=lambda: np.zeros((3, DESCRIPTORS)))  # Of 1, x and x squared.
 
-    def adding(self, *turns: Floats | None) -> "Moments":
+    def adding(self, turns: Sequence[Floats | None]) -> "Moments":
         sums = self.sums
         for frames in turns:
             if frames is not None:
@@ -38,6 +39,11 @@ class Moments:
         mean, square = self.sums[1:] / self.sums[0]
         spread = np.sqrt(np.maximum(square - mean**2, 1e-30))
         return functionals(((frames - mean) / spread).astype(np.float32))
+
+
+def running_moments(units: Sequence[Sequence[Floats | None]], before: Moments | None = None) -> list[Moments]:
+    """The moments after each unit's turns."""
+    return list(accumulate(units, Moments.adding, initial=before or Moments()))[1:]
 
 
 def frames_of(turn: Turn, evidence: Evidence) -> Floats | None:
@@ -75,8 +81,7 @@ def streams_of(
         )
     if "acoustic" in settings.streams:
         turns = [(frames_of(each.adult, evidence), frames_of(each.child, evidence)) for each in exchanges]
-        for index, pair in enumerate(turns):
-            moments[index] = moments[max(0, index - 1)].adding(*pair)
+        moments = running_moments(turns, before)
         scales = moments if settings.z_scores == "running" else moments[-1:] * len(moments)
         rows = [np.concatenate([*map(scale.summary, pair)]) for scale, pair in zip(scales, turns, strict=True)]
         streams["acoustic"] = np.stack(rows)

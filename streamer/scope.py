@@ -1,18 +1,20 @@
 """Whether a participant is one of those that a score model is for."""
 
+import math
 import re
 
 from asd_stream.models.score_card import Scope
 from asd_stream.streamer.facts import Facts
 
 CLEARLY_OLDER = 14.0  # The voice age from which a participant of unknown age is taken for 9 or over.
+OVERRIDDEN = "FOR RESEARCH ONLY, OUTSIDE THE MODEL'S SCOPE."
 _NOT_FLUENT = re.compile(r"(ados\W*2?\W+)?(m(od(ule)?)?)?\W*(t|toddler|[12](\.0)?)(\W+module)?", re.IGNORECASE)
 
 
 def outside_scope(scope: Scope, facts: Facts, language: str | None) -> str | None:
     """Why the model is not for this participant, if that is known."""
-    if facts.age is not None and not (scope.youngest or 0) <= facts.age <= (scope.oldest or facts.age):
-        return f"The participant is {facts.age:.3g}, and this model is for {ages_of(scope)}."
+    if facts.age is not None and not (scope.youngest or 0) <= facts.age < (scope.under or math.inf):
+        return f"The participant is {facts.age:.3g}, and this model is for {_ages(scope)}."
     if scope.fluent_only and facts.module and _NOT_FLUENT.fullmatch(facts.module.strip()):
         return "This model is for fluent speakers, who take module 3 or 4."
     if scope.languages and language and language not in scope.languages:
@@ -20,12 +22,13 @@ def outside_scope(scope: Scope, facts: Facts, language: str | None) -> str | Non
     return None
 
 
-def needs_age(scope: Scope, facts: Facts, voice_age: float | None) -> bool:
-    """A voice can vouch only for a lower limit, and only for one well below how old it sounds."""
-    if facts.age is not None or scope.youngest is None:
-        return False
-    return scope.oldest is not None or voice_age is None or voice_age < CLEARLY_OLDER
+def unknown_age(scope: Scope, facts: Facts, voice_age: float | None) -> str | None:
+    """Why the age must be asked for, if it must. A voice can vouch only for a lower limit."""
+    older = scope.under is None and voice_age is not None and voice_age >= CLEARLY_OLDER
+    if facts.age is not None or scope.youngest is None or older:
+        return None
+    return f"The participant's age is not known, and this model is for {_ages(scope)}."
 
 
-def ages_of(scope: Scope) -> str:
-    return f"ages {scope.youngest:g} " + ("and over" if scope.oldest is None else f"to {scope.oldest:g}")
+def _ages(scope: Scope) -> str:
+    return f"ages {scope.youngest:g} " + ("and over" if scope.under is None else f"to {scope.under - 1:g}")
