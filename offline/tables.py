@@ -33,6 +33,10 @@ class NoHeaderError(InputError):
     """The file is no table of the kind asked for."""
 
 
+class AmbiguousHeaderError(InputError):
+    """Several headings fit one column."""
+
+
 @dataclass(frozen=True)
 class Row:
     """A column that the table lacks reads as empty. Empty cells, NA and the like parse to None."""
@@ -185,7 +189,7 @@ def _places(path: Path, header: list[str], columns: Mapping[str, str]) -> dict[s
     for column, places in matches.items():
         if len(places) > 1:
             names = " and ".join(repr(header[place]) for place in places[:3])
-            raise InputError(f"{path}: {names} could each be the {column} column. Name just one of them {column}.")
+            raise AmbiguousHeaderError(f"{path}: {names} could each be the {column} column. Name just one of them {column}.")
     return {column: places[0] for column, places in matches.items()}
 
 

@@ -1,4 +1,4 @@
-"""Numbers, times, ages and dates as people type them. Each parser raises ValueError with what it expected."""
+"""Numbers, times, ages, dates and languages as people type them. Each parser raises ValueError with what it expected."""
 
 import math
 import re
@@ -15,6 +15,7 @@ _YEARS_MONTHS_DAYS = re.compile(r"(\d{1,3}) ?[;:] ?(\d{1,2})?(?:[.;:](\d{1,2})?)
 _WITH_UNITS = re.compile(r"(?:([\d.,]+) ?(?:y|yrs?|years?|岁),? ?)?(?:([\d.,]+) ?(?:m|mos?|mths?|months?|个月))?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年]?(\d{1,2})[-/.月]?(\d{1,2})日?(?:[ t]\d\d?:\d\d.*)?")
 _YEAR_LAST = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2(\d{4})(?: \d\d?:\d\d.*)?")
+_CHINESE = ("cmn", "putonghua", "中文", "普通话")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
@@ -92,3 +93,16 @@ def to_date(text: str, day_first: bool | None = None) -> date:
         return date(year, month, day)
     except ValueError:
         raise ValueError("should be a date, such as 2024-01-31") from None
+
+
+def to_language(text: str) -> str:
+    """The two-letter code where there is one, from en, en-GB, eng or English."""
+    from iso639 import Lang, is_language
+
+    name = re.split(r"[-_,(]", text.lower())[0].strip()
+    if name in _CHINESE or name.startswith("mandarin"):
+        return "zh"
+    for spelling in (name.replace("cantonese", "yue"), name.title()):
+        if is_language(spelling):
+            return str(Lang(spelling).pt1 or Lang(spelling).pt3 or name)
+    raise ValueError("should be a language's code or English name, such as en or Mandarin")
