@@ -1,81 +1,125 @@
-"""All that follows from utterances: their roles, the fold, and corrections. It needs no audio and no Whisper."""
+"""All that follows from utterances: roles, measures, estimates and corrections. It needs no audio and no Whisper."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from asd_stream.models.score_model import ScoreModel
+from asd_stream.streamer.editor import Editor
+from asd_stream.streamer.edits import with_pitch
 from asd_stream.streamer.estimates import Estimator
 from asd_stream.streamer.events import Correction, Label, Relabelled, Roles, Utterance
 from asd_stream.streamer.evidence import Evidence, VoicePrint
-from asd_stream.streamer.fold import Fold
 from asd_stream.streamer.labelling import Labeller
 from asd_stream.streamer.log import Log
 from asd_stream.streamer.profiles import Example
 from asd_stream.streamer.schema import Event
+from asd_stream.streamer.turns import Exchange
+
+_BETWEEN_LOOKS = 8  # Exchanges scored between two looks for a waiting correction.
 
 
 class Analysis:
     """Appends to the log, and goes on from whatever the log and the evidence already hold."""
 
     def __init__(self, log: Log, evidence: Evidence, model: ScoreModel, examples: Sequence[Example] = ()) -> None:
-        self._log, self._record, self._evidence = log, log.record, evidence
-        self._labeller = Labeller(examples)
-        self._fold = Fold(Estimator(model, evidence))
-        self._clock_s = math.inf if self._record.ended else 0.0
-        voices = evidence.voices()
-        for utterance in self._record.utterances:
-            if utterance.id in voices:
-                self._labeller.add(utterance, voices[utterance.id])
-        self._fold.revise(self._record.utterances, self._clock_s)
+        self._log, self._record, self._evidence, self._examples = log, log.record, evidence, examples
+        self.editor = Editor(log, evidence)
+        self._estimator = Estimator(model, evidence)
+        self._scored: list[Exchange] = []
+        self._labeller: Labeller | None = None
 
     def hear(self, utterance: Utterance, voice: VoicePrint) -> None:
         """Label and send the next utterance, whose own role is ignored."""
+        labeller = self._current_labeller()
         self._evidence.put_voice(utterance.id, voice)
-        self._labeller.add(utterance.model_copy(update={"role_confidence": 0}), voice)
-        (*revised, label), roles = self._labeller.relabel(self._record)
-        self._log.append(utterance.model_copy(update=label.model_dump()))
+        labeller.add(utterance.model_copy(update={"role_confidence": 0}), voice)
+        (*revised, label), roles = labeller.relabel(self._record)
+        self._log.append(self._pitched(utterance).model_copy(update=dict(label)))
         if self._revise(revised, roles):
-            self._refold()
+            self.editor.refold()
         else:
-            self._fold.step(self._record.by_id[utterance.id])
-            self.estimate()
+            self.editor.step(self._record.by_id[utterance.id])
+        self.estimate()
 
     def reword(self, utterance: Utterance) -> None:
-        """Send an utterance again with new words. It keeps its role."""
-        label = self._record.by_id[utterance.id].model_dump(include=set(Label.model_fields))
-        self._log.append(utterance.model_copy(update=label))
-        self._refold()
+        """Send an utterance again with new words. It keeps its role, and a person's words are never replaced."""
+        if (sent := self._record.by_id.get(utterance.id)) and utterance.id not in self._record.edited:
+            self._log.append(
+                sent.model_copy(update={name: getattr(utterance, name) for name in ("text", "kind", "words")})
+            )
+            self.editor.refold()
+            self.estimate()
 
     def take(self, utterances: Iterable[Utterance], roles: Roles) -> None:
         """Send utterances whose roles a person gave, as in an imported transcript. `finish` comes next."""
-        for event in (*utterances, roles):
+        for event in (*map(self._pitched, utterances), roles):
             self._log.append(event)
 
     def advance(self, clock_s: float) -> None:
         """Every utterance that starts before this time has been heard."""
-        self._clock_s = clock_s
-        if self._fold.advance(clock_s):
+        self.editor.clock_s = clock_s
+        if self.editor.fold.advance(clock_s):
             self.estimate()
 
     def correct(self, correction: Correction) -> None:
-        self._log.append(correction)
-        self._relabel()
+        self.amend(correction)
+        self.catch_up()
+
+    def amend(self, correction: Correction) -> None:
+        """The quick part of `correct`: the text and the measures. `catch_up` comes next."""
+        self.editor.correct(correction)
+        if self._record.stale:
+            self._labeller = None
+
+    def catch_up(self, interrupted: Callable[[], bool] = bool) -> None:
+        """Bring roles and estimates up to the corrections. If interrupted, the next call goes on from there."""
+        if self._record.stale and not interrupted():
+            self._relabel()
+        while self._record.stale and not interrupted():
+            if not self._score(_BETWEEN_LOOKS):
+                self.estimate()
 
     def finish(self) -> None:
         """Label every utterance again with the final prototypes, and give the final estimate."""
-        self._clock_s = math.inf
+        self.editor.clock_s = math.inf
         self._relabel()
+        self.estimate()
 
     def estimate(self) -> None:
-        """Send the estimate, if it has changed."""
-        record, final = self._record, self._clock_s == math.inf
-        estimate = self._fold.estimator.estimate(record.facts, record.roles, final=final, language=record.language)
-        if not _same(estimate, self._record.estimate):
+        """Send the estimate, if it has changed or a correction has made the last one stale."""
+        self._score(len(self.editor.fold.exchanges))
+        record, final = self._record, self.editor.clock_s == math.inf
+        estimate = self._estimator.estimate(record.facts, record.roles, final=final, language=record.language)
+        if record.stale or not _same(estimate, record.estimate):
             self._log.append(estimate)
 
+    def _score(self, most: int) -> bool:
+        """The estimator keeps its work up to the first exchange that differs. Returns whether it had any to do."""
+        exchanges, kept = self.editor.fold.exchanges, 0
+        for old, new in zip(self._scored, exchanges, strict=False):
+            if old is not new and old.content != new.content:
+                break
+            kept += 1
+        self._scored = exchanges[: kept + most]
+        self._estimator.rewind(kept)
+        self._estimator.step(self._scored[kept:])
+        return len(self._scored) > kept
+
+    def _pitched(self, utterance: Utterance) -> Utterance:
+        return with_pitch(utterance, self._evidence.descriptors(utterance.id))
+
+    def _current_labeller(self) -> Labeller:
+        """Built anew after a correction, which may have changed the roles it last gave or the utterances themselves."""
+        if self._labeller is None:
+            self._labeller, voices = Labeller(self._examples), self._evidence.voices()
+            for utterance in self._record.by_id.values():
+                if utterance.id in voices:
+                    self._labeller.add(utterance, voices[utterance.id])
+        return self._labeller
+
     def _relabel(self) -> None:
-        self._revise(*self._labeller.relabel(self._record, thorough=True), thorough=True)
-        self._refold()
+        self._revise(*self._current_labeller().relabel(self._record, thorough=True), thorough=True)
+        self.editor.refold()
 
     def _revise(self, labels: list[Label], roles: Roles | None, *, thorough: bool = False) -> bool:
         """Send what has changed. Returns whether an earlier utterance has a new role."""
@@ -85,10 +129,6 @@ class Analysis:
         if roles and not (_same if thorough else _much_the_same)(roles, self._record.roles):
             self._log.append(roles)
         return moved
-
-    def _refold(self) -> None:
-        self._fold.revise(self._record.utterances, self._clock_s)
-        self.estimate()
 
 
 def _same(new: Event, sent: Event | None) -> bool:

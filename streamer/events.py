@@ -1,8 +1,9 @@
 """Everything that happens in a session. The log, stdout and the WebSocket carry these same objects."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, TypeAdapter
+from pydantic import Field, TypeAdapter, model_validator
+from typing_extensions import TypedDict
 
 from asd_stream.streamer.estimate_event import Estimate
 from asd_stream.streamer.facts import Age, Facts
@@ -10,6 +11,11 @@ from asd_stream.streamer.schema import Event, Frozen, Role
 
 SourceKind = Literal["microphone", "file", "demo", "samples", "transcript"]
 AlarmKind = Literal["silence", "clipping", "device", "overflow", "disk", "damaged", "stage"]
+Seconds = Annotated[float, Field(ge=0, le=1e6)]
+Text = Annotated[str, Field(max_length=10_000)]
+
+DOUBTFUL_ROLE = 0.7  # A role or a word less sure than this is marked for a person to check.
+DOUBTFUL_WORD = 0.5
 
 
 class SessionStarted(Event):
@@ -47,7 +53,22 @@ class Utterance(Event):
     text: str = Field(description="Empty for a vocalisation.")
     kind: Literal["speech", "vocalisation"] = "speech"
     overlap: bool = Field(False, description="Two voices were heard at once.")
-    words: tuple[Word, ...] = ()
+    words: tuple[Word, ...] = Field((), description="As Whisper heard them. Empty once a person has changed the text.")
+    tokens: tuple[str, ...] | None = Field(
+        None, description="From a human transcript: the words that count, without fillers, fragments or retracings."
+    )
+    unintelligible: bool = Field(False, description="A transcriber could not make out some or all of it.")
+    pitch_hz: float | None = Field(None, description="The median over its voiced frames.")
+    pitch_range_st: float | None = Field(None, description="From the 10th to the 90th percentile, in semitones.")
+
+
+class Spliced(Event):
+    """What a correction did to the transcript: take out `removed`, then put `utterances` in after `after`."""
+
+    type: Literal["spliced"] = "spliced"
+    after: int | None = Field(description="An utterance's id, or null for the transcript's start.")
+    removed: tuple[int, ...]
+    utterances: tuple[Utterance, ...]
 
 
 class Label(Frozen):
@@ -74,11 +95,35 @@ class Roles(Event):
     voice_age: float | None = Field(None, description="How old the child's voice sounds, up to 20. A rough guide.")
 
 
+class Reading(TypedDict):
+    """A measure's value, which is null below its minimum, and its sample size."""
+
+    value: int | float | None
+    n: int
+
+
+class Measures(Event):
+    """Replaces the measures before it that have the same `activity`. Each part is keyed by a measure's name."""
+
+    type: Literal["measures"] = "measures"
+    activity: str | None = Field(None, description="Null for the whole session.")
+    child: dict[str, Reading]
+    adult: dict[str, Reading]
+    both: dict[str, Reading]
+
+
 class AgeGiven(Event):
     """A person gave the participant's age."""
 
     type: Literal["age_given"] = "age_given"
     age: Age
+
+
+class ParticipantGiven(Event):
+    """A person gave the participant's code."""
+
+    type: Literal["participant_given"] = "participant_given"
+    participant: str = Field(min_length=1, max_length=200)
 
 
 class RoleCorrected(Event):
@@ -103,6 +148,104 @@ class RolesSwapped(Event):
     type: Literal["roles_swapped"] = "roles_swapped"
 
 
+class WordsEdited(Event):
+    """A person typed what was said."""
+
+    type: Literal["words_edited"] = "words_edited"
+    id: int
+    text: Text
+
+
+class Split(Event):
+    """A person cut an utterance in two. The parts get new ids."""
+
+    type: Literal["split"] = "split"
+    id: int
+    at: int = Field(description="How many characters (code points) of the text go to the first part.")
+
+
+class Merged(Event):
+    """A person joined an utterance to the one after it. The whole gets a new id and the first one's role."""
+
+    type: Literal["merged"] = "merged"
+    id: int
+
+
+class Deleted(Event):
+    """A person took an utterance out of the transcript. The log and the audio still hold it."""
+
+    type: Literal["deleted"] = "deleted"
+    id: int
+
+
+class Marked(Event):
+    """A person began an activity, wrote a note, or left a span out of the measures and estimates."""
+
+    type: Literal["marked"] = "marked"
+    id: int | None = Field(None, description="Leave it out for a new mark. With an id, it replaces that mark.")
+    kind: Literal["activity", "note", "excluded"]
+    text: Text = Field(description="The activity's name, the note, or the reason.")
+    start_s: Seconds | None = Field(None, description="Leave it out for now. An activity lasts until the next.")
+    end_s: Seconds | None = Field(None, description="Of an excluded span. Null while it lasts.")
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.end_s is not None and (self.kind != "excluded" or self.start_s is None or self.end_s < self.start_s):
+            raise ValueError("only an excluded span has an end, and it comes after the start")
+        return self
+
+
+class Unmarked(Event):
+    """A person removed a mark."""
+
+    type: Literal["unmarked"] = "unmarked"
+    id: int
+
+
+class Undone(Event):
+    """A person took back the latest correction that still stands."""
+
+    type: Literal["undone"] = "undone"
+
+
+class Blinded(Event):
+    """Estimates are hidden from now on in the terminal, dashboard and report, or, with `blind` false, shown."""
+
+    type: Literal["blinded"] = "blinded"
+    blind: bool = True
+
+
+class Paused(Event):
+    """Silence is recorded in place of the input from now on, or, with `paused` false, the input again."""
+
+    type: Literal["paused"] = "paused"
+    paused: bool = True
+    at_s: Seconds = Field(0, description="Set by the server.")
+
+
+class Redacted(Event):
+    """A person erased a span. The log was rewritten, so a client drops what it holds and reads it again."""
+
+    type: Literal["redacted"] = "redacted"
+    start_s: Seconds
+    end_s: Seconds
+
+
+class Erased(Event):
+    """Holds the place of an event that a redaction took out."""
+
+    type: Literal["erased"] = "erased"
+
+
+class Retranscribed(Event):
+    """How far transcribing again has come. The new words come as `utterance` events."""
+
+    type: Literal["retranscribed"] = "retranscribed"
+    model: str
+    done: int
+    total: int
+
+
 class Level(Event):
     """Twice a second, while audio arrives in real time."""
 
@@ -113,7 +256,7 @@ class Level(Event):
 
 
 class Alarm(Event):
-    """Something is wrong with the recording, or, with `active` false, is right again."""
+    """Something is wrong with the recording, or, with `active` false, is right again or was over at once."""
 
     type: Literal["alarm"] = "alarm"
     kind: AlarmKind
@@ -138,17 +281,32 @@ class SessionEnded(Event):
     cut_short: bool = Field(False, description="A file was stopped before its end.")
 
 
-# What a person may send. Each goes into the log as it came, followed by its consequences.
-Correction = AgeGiven | RoleCorrected | VoiceNamed | RolesSwapped
+class Order(Frozen):
+    """A command that is not itself logged."""
+
+    type: Literal["stop", "transcribe_again"]
+
+
+# What a person may change. Each goes into the log as it came, followed by its consequences.
+Edit = RoleCorrected | VoiceNamed | WordsEdited | Split | Merged | Deleted
+Correction = Edit | RolesSwapped | AgeGiven | ParticipantGiven | Marked | Unmarked | Undone
+Command = Correction | Blinded | Paused | Redacted | Order
 
 AnyEvent = Annotated[
     SessionStarted
     | Language
     | Utterance
+    | Spliced
     | Relabelled
     | Roles
+    | Measures
     | Estimate
     | Correction
+    | Blinded
+    | Paused
+    | Redacted
+    | Erased
+    | Retranscribed
     | Level
     | Alarm
     | Gap
@@ -157,3 +315,4 @@ AnyEvent = Annotated[
 ]
 EVENT: TypeAdapter[AnyEvent] = TypeAdapter(AnyEvent)
 CORRECTION: TypeAdapter[Correction] = TypeAdapter(Annotated[Correction, Field(discriminator="type")])
+COMMAND: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="type")])

@@ -2,15 +2,18 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from asd_stream.models.acoustics import DESCRIPTORS
 from asd_stream.models.audio import Floats
-from asd_stream.models.bert import Bert, Passage
+
+if TYPE_CHECKING:
+    from asd_stream.models.bert import Bert, Passage
 
 _SCHEMA = """
 PRAGMA secure_delete = ON;
@@ -47,9 +50,13 @@ class Evidence:
         row = (id_, voice.embedding.tobytes(), voice.voiced_s, voice.clean, voice.age, voice.pitch_hz, voice.balance_db)
         self._store.execute("REPLACE INTO voices VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
+    def voice(self, id_: int) -> VoicePrint | None:
+        row = self._store.execute("SELECT * FROM voices WHERE id = ?", (id_,)).fetchone()
+        return row and _voice(*row[1:])
+
     def voices(self) -> dict[int, VoicePrint]:
         rows = self._store.execute("SELECT * FROM voices ORDER BY id")
-        return {id_: VoicePrint(np.frombuffer(blob, np.float32), *rest) for id_, blob, *rest in rows}
+        return {id_: _voice(*rest) for id_, *rest in rows}
 
     def put_descriptors(self, id_: int, frames: Floats) -> None:
         self._store.execute("REPLACE INTO descriptors VALUES (?, ?)", (id_, frames.tobytes()))
@@ -59,7 +66,7 @@ class Evidence:
         row = self._store.execute("SELECT frames FROM descriptors WHERE id = ?", (id_,)).fetchone()
         return row and np.frombuffer(row[0], np.float32).reshape(-1, DESCRIPTORS)
 
-    def lexical(self, bert: Bert, passages: Sequence[Passage]) -> Floats:
+    def lexical(self, bert: "Bert", passages: Sequence["Passage"]) -> Floats:
         """BERT's vectors, (passages, width). Each text is encoded once for each model."""
         keys = [hashlib.sha256(repr((bert.checkpoint.revision, passage)).encode()).digest() for passage in passages]
         found = {}
@@ -71,5 +78,16 @@ class Evidence:
             found |= vectors
         return np.stack([np.frombuffer(found[key], np.float32) for key in keys])
 
+    def erase(self, ids: Iterable[int]) -> None:
+        """Overwrite what was measured of these utterances, and all of BERT's vectors, which name no utterance."""
+        for id_ in ids:
+            self._store.execute("DELETE FROM voices WHERE id = ?", (id_,))
+            self._store.execute("DELETE FROM descriptors WHERE id = ?", (id_,))
+        self._store.executescript("DELETE FROM lexical; VACUUM;")
+
     def close(self) -> None:
         self._store.close()
+
+
+def _voice(embedding: bytes, *rest: Any) -> VoicePrint:
+    return VoicePrint(np.frombuffer(embedding, np.float32), *rest)

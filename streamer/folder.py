@@ -4,13 +4,17 @@ import csv
 import io
 import json
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
+from filelock import BaseFileLock, FileLock, Timeout
+
 from asd_stream.models.errors import InputError
+from asd_stream.streamer.events import Utterance
 from asd_stream.streamer.log import read_events
 from asd_stream.streamer.record import Record
 from asd_stream.streamer.report import render_report
@@ -39,6 +43,7 @@ class SessionFolder:
         self.evidence = path / "evidence.sqlite"
         self.audio = path / "audio.wav"
         self.summary = path / "summary.json"
+        self._first_version = path / "first-version.csv"
 
     @classmethod
     def create(cls, path: Path | None) -> Self:
@@ -71,9 +76,21 @@ class SessionFolder:
             raise InputError(f"{path} has format version {found}, from a newer asd-stream. Upgrade to open it.")
         return folder
 
+    def lock(self) -> BaseFileLock:
+        """Held by whoever writes the folder, until `release()` or the end of the process."""
+        lock = FileLock(self.path / ".lock", mode=0o600, thread_local=False)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"{self.path} is open in another asd-stream. Close that one first.") from None
+        return lock
+
     def description(self) -> dict[str, Any]:
         path = self.path / "session.json"
-        return json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
+        try:
+            return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+        except (ValueError, TypeError):
+            raise InputError(f"{path} is damaged. Restore it from a backup.") from None
 
     def describe(self, **entries: object) -> None:
         """Add to `session.json`."""
@@ -84,15 +101,18 @@ class SessionFolder:
 
     def write_views(self, record: Record) -> None:
         """Write the table, the report and, last, the summary, whose presence says that the folder is whole."""
-        table = io.StringIO()
-        rows = (
-            (each.start_s, each.end_s, each.role, each.role_confidence, as_cell(each.text))
-            for each in record.utterances
-        )
-        csv.writer(table).writerows([COLUMNS, *rows])
-        write_whole(self.path / "utterances.csv", table.getvalue(), "utf-8-sig")  # Excel needs the mark.
+        _write_table(self.path / "utterances.csv", record.utterances)
+        if record.corrections or record.retranscribed or self._first_version.exists():
+            _write_table(self._first_version, record.first_version.values())
         write_whole(self.path / "report.html", render_report(record, self.description()))
         write_whole(self.summary, _json(summary_of(record)))
+
+
+def _write_table(path: Path, utterances: Iterable[Utterance]) -> None:
+    table = io.StringIO()
+    rows = ((each.start_s, each.end_s, each.role, each.role_confidence, as_cell(each.text)) for each in utterances)
+    csv.writer(table).writerows([COLUMNS, *rows])
+    write_whole(path, table.getvalue(), "utf-8-sig")  # Excel needs the mark.
 
 
 def _json(value: object) -> str:

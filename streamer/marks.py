@@ -1,0 +1,32 @@
+"""Which activity an utterance falls in, and whether it is left out."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable
+
+from asd_stream.streamer.events import Marked, Utterance
+
+
+class Marks:
+    """An utterance goes by its middle. One without times is in no activity and is never left out."""
+
+    def __init__(self, marks: Iterable[Marked] = ()) -> None:
+        timed = sorted(((mark.start_s, mark) for mark in marks if mark.start_s is not None), key=lambda each: each[0])
+        self.activities = [(start_s, mark.text) for start_s, mark in timed if mark.kind == "activity"]
+        """Each lasts until the next. One with no name only ends the one before."""
+        self.excluded = [
+            (start_s, math.inf if mark.end_s is None else mark.end_s)
+            for start_s, mark in timed
+            if mark.kind == "excluded"
+        ]
+
+    def activity_of(self, utterance: Utterance) -> str | None:
+        begun = bisect_right(self.activities, _middle_s(utterance), key=lambda each: each[0])
+        return (self.activities[begun - 1][1] or None) if begun else None
+
+    def counts(self, utterance: Utterance) -> bool:
+        return not self.excluded or not any(start <= _middle_s(utterance) < end for start, end in self.excluded)
+
+
+def _middle_s(utterance: Utterance) -> float:
+    return -1 if utterance.start_s is None or utterance.end_s is None else (utterance.start_s + utterance.end_s) / 2
