@@ -1,14 +1,18 @@
 """Where a session's audio comes from. A file is already on the disk, so it is simply read as it falls due."""
 
+import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
-from asd_stream.models.audio import RATE, Floats
-from asd_stream.streamer.decoding import Decoder
+from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
+from asd_stream.models.errors import InputError
+from asd_stream.streamer.decoding import MOST_HOURS, Decoder
 from asd_stream.streamer.events import Alarm, Gap, SourceKind
 
 BLOCK = 4 * RATE  # The most that one read returns.
@@ -40,17 +44,73 @@ class Source(Protocol):
     def close(self) -> None: ...
 
 
+@dataclass(frozen=True)
+class Span:
+    """A recording, or a stretch of one."""
+
+    path: Path
+    start_s: float = 0
+    end_s: float | None = None
+
+    @property
+    def described(self) -> dict[str, object]:
+        """An entry of `audio` in `session.json`."""
+        return {"path": str(self.path.absolute()), "start_s": self.start_s, "end_s": self.end_s}
+
+    @classmethod
+    def from_description(cls, description: Mapping[str, Any]) -> list[Self]:
+        return [cls(Path(each["path"]), each["start_s"], each["end_s"]) for each in description.get("audio", ())]
+
+    def measured(self) -> tuple[int, float | None]:
+        """Its channels, and its length if the file declares one."""
+        with closing(Decoder(self.path)) as decoder:
+            ends = [end_s for end_s in (decoder.duration_s, self.end_s) if end_s is not None]
+        if ends and self.start_s >= min(ends):
+            raise InputError(
+                f"{self.path} ends at {min(ends):.0f} s, before the start at {self.start_s:g} s. "
+                "Give seconds, or minutes:seconds."
+            )
+        return decoder.channels, min(ends) - self.start_s if ends else None
+
+    def decoded(self, offset: int = 0) -> Iterator[Floats | Alarm | Gap]:
+        """Events are timed as if the span began at the sample `offset`."""
+        first, last = to_samples(self.start_s), to_samples(self.end_s) if self.end_s else sys.maxsize
+        position, shift_s = 0, to_seconds(offset) - self.start_s
+        with closing(Decoder(self.path)) as decoder:
+            for part in decoder:
+                if isinstance(part, Alarm):
+                    yield part.model_copy(update={"at_s": to_seconds(offset + max(0, position - first))})
+                elif isinstance(part, Gap):
+                    start_s, end_s = max(part.start_s, self.start_s), min(part.end_s, to_seconds(last))
+                    if start_s < end_s:
+                        yield Gap(start_s=round(start_s + shift_s, 3), end_s=round(end_s + shift_s, 3))
+                else:
+                    if position + len(part) > first:
+                        yield part[max(0, first - position) : last - position]
+                    if (position := position + len(part)) >= last:
+                        return
+
+
 class FileSource:
-    def __init__(self, path: Path, *, speed: float | None = None, kind: SourceKind = "file") -> None:
-        self._decoder = Decoder(path)
+    """One recording, or several laid end to end."""
+
+    def __init__(self, *files: Path | Span, speed: float | None = None, kind: SourceKind = "file") -> None:
+        self.spans = [each if isinstance(each, Span) else Span(each) for each in files]
+        channels, lengths = zip(*(span.measured() for span in self.spans), strict=True)
+        self.kind, self.name = kind, " + ".join(dict.fromkeys(span.path.name for span in self.spans))
+        self.channels: int = channels[0]
+        self.duration_s: float | None = None if None in lengths else sum(lengths)
+        self.live, self.cut_short = speed is not None, False
+        if len(set(channels)) > 1:
+            raise InputError(f"{self.name}: one session's files need the same number of channels.")
+        if (self.duration_s or 0) > MOST_HOURS * 3600:
+            raise InputError(f"{self.name}: over {MOST_HOURS} hours in all. Split them into sessions.")
         self._speed = speed
-        self._rest: Floats = np.zeros((0, self._decoder.channels), np.float32)
+        self._parts = self._joined()
+        self._rest: Floats = np.zeros((0, self.channels), np.float32)
         self._position = 0
         self._last: int | None = None
         self._ended = False
-        self.kind, self.name, self.channels = kind, path.name, self._decoder.channels
-        self.duration_s = self._decoder.duration_s
-        self.live, self.cut_short = speed is not None, False
 
     @property
     def taken(self) -> int:
@@ -62,7 +122,6 @@ class FileSource:
         self, recording: Path, on_samples: Callable[[Floats], None], on_event: Callable[[Alarm | Gap], None]
     ) -> None:
         self._on_samples, self._on_event = on_samples, on_event
-        self._parts: Iterator[Floats | Alarm | Gap] = iter(self._decoder)
         self._began = time.monotonic()
 
     def read(self) -> Floats | None:
@@ -90,4 +149,11 @@ class FileSource:
         self._last = self.taken if hasattr(self, "_began") else 0
 
     def close(self) -> None:
-        self._decoder.close()
+        self._parts.close()
+
+    def _joined(self) -> Generator[Floats | Alarm | Gap, None, None]:
+        position = 0
+        for span in self.spans:
+            for part in span.decoded(position):
+                position += len(part) if isinstance(part, np.ndarray) else 0
+                yield part
