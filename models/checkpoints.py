@@ -73,7 +73,7 @@ def converted(name: str) -> Checkpoint:
     if (local / "model.bin").is_file():
         checkpoint = Checkpoint(name, local, fingerprint(local))
     elif local.is_dir():
-        checkpoint = cached(name, f"{local.resolve().name}-{fingerprint(local)}", partial(_convert, local))
+        checkpoint = cached(name, f"{local.resolve().name}-{fingerprint(local)}", partial(convert, local))
     else:
         checkpoint = cached(name, name, partial(_download_and_convert, name))
     if not (checkpoint.folder / "tokenizer.json").is_file():
@@ -89,11 +89,12 @@ def _download_and_convert(name: str, target: Path) -> str:
         return source.name
     if not any(source.glob("*.safetensors")):
         source = download(name, [*_SMALL_FILES, "pytorch_model*.bin"])
-    _convert(source, target)
+    convert(source, target)
     return source.name
 
 
-def _convert(source: Path, target: Path) -> str:
+def convert(source: Path, target: Path) -> str:
+    """Write a transformers folder as an int8 CTranslate2 model. Returns a revision for it."""
     from ctranslate2.converters import TransformersConverter
     from transformers import AutoTokenizer, logging
 
