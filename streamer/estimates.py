@@ -84,6 +84,15 @@ class Estimator:
             self.step(exchanges)
         return blank.model_copy(update={"status": "final" if final else "provisional", **self._findings()})
 
+    def after(self, count: int) -> tuple[float | None, dict[str, ItemEstimate]]:
+        """The time and the items that the first `count` exchanges give. Only for a session that is not withheld."""
+        step = self._steps[count - 1]
+        at_s = step.exchange.child[-1].end_s
+        if self._whole_only and count < len(self._steps):
+            return at_s, {}
+        by_item = self._model.predictor.probabilities(step.fused.outputs[:, 0, 0], count)
+        return at_s, {item: _item(each) for item, each in by_item.items() if item not in self._card.withheld_items}
+
     @property
     def _whole_only(self) -> bool:
         return self._card.features.z_scores == "session" and "acoustic" in self._card.features.streams
@@ -105,8 +114,7 @@ class Estimator:
 
     def _findings(self) -> dict[str, object]:
         last, count = self._steps[-1], len(self._steps)
-        by_item = self._model.predictor.probabilities(last.fused.outputs[:, 0, 0], count)
-        items = {item: _item(each) for item, each in by_item.items() if item not in self._card.withheld_items}
+        _, items = self.after(count)
         if self._card.rests_on == "balance":
             share = last.child_words / max(1, last.child_words + last.adult_words)
             return {
