@@ -189,7 +189,9 @@ def _places(path: Path, header: list[str], columns: Mapping[str, str]) -> dict[s
     for column, places in matches.items():
         if len(places) > 1:
             names = " and ".join(repr(header[place]) for place in places[:3])
-            raise AmbiguousHeaderError(f"{path}: {names} could each be the {column} column. Name just one of them {column}.")
+            raise AmbiguousHeaderError(
+                f"{path}: {names} could each be the {column} column. Name just one of them {column}."
+            )
     return {column: places[0] for column, places in matches.items()}
 
 

@@ -1,4 +1,4 @@
-"""Numbers, times, ages, dates and languages as people type them. Each parser raises ValueError with what it expected."""
+"""Numbers, times, ages, dates and languages as people type them. A parser's ValueError says what it expected."""
 
 import math
 import re
@@ -106,3 +106,15 @@ def to_language(text: str) -> str:
         if is_language(spelling):
             return str(Lang(spelling).pt1 or Lang(spelling).pt3 or name)
     raise ValueError("should be a language's code or English name, such as en or Mandarin")
+
+
+def age_parts(years: float) -> tuple[int, int, int]:
+    """Whole years, months and days."""
+    months = int(years * 12 + 0.01)  # Ages are kept to three decimals.
+    return *divmod(months, 12), max(0, round((years - months / 12) * DAYS_A_YEAR))
+
+
+def age_between(birth: date, day: date) -> float:
+    if not 0 < (years := round((day - birth).days / DAYS_A_YEAR, 3)) <= 120:
+        raise ValueError("should be up to 120 years before the session")
+    return years

@@ -98,6 +98,7 @@ class FileSource:
         self.spans = [each if isinstance(each, Span) else Span(each) for each in files]
         channels, lengths = zip(*(span.measured() for span in self.spans), strict=True)
         self.kind, self.name = kind, " + ".join(dict.fromkeys(span.path.name for span in self.spans))
+        self.audio = [span.described for span in self.spans]
         self.channels: int = channels[0]
         self.duration_s: float | None = None if None in lengths else sum(lengths)
         self.live, self.cut_short = speed is not None, False

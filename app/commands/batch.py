@@ -1,0 +1,47 @@
+"""Analyse a whole study: recordings, transcripts, folders or a manifest.
+
+Writes a session folder for each input, with sessions.csv, dictionary.csv and cohort.html.
+Run again, it does only what has changed, and keeps every correction.
+"""
+
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from pathlib import Path
+
+from asd_stream.inputs import add_reading, reading_from
+from asd_stream.options import add_facts, add_settings, facts_from, settings_from
+
+_TOTALS = {
+    "done": "analysed",
+    "reworded": "transcribed again",
+    "scored": "updated",
+    "unchanged": "unchanged",
+    "kept": "kept for their corrections",
+    "failed": "failed",
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="a file, folder or manifest")
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="the study's folder")
+    parser.add_argument("--measures-only", action="store_true", help="give transcripts no estimates, for now")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers")
+    add_reading(parser)
+    add_facts(parser)
+    add_settings(parser)
+
+
+def run(options: Namespace) -> int:
+    from asd_stream.offline.batch.planning import plan
+    from asd_stream.offline.batch.running import run_jobs
+    from asd_stream.offline.batch.study import PAGE, TABLE
+    from asd_stream.terminal import say
+
+    settings = settings_from(options)
+    language = settings.asr.language if options.language and settings.asr.language != "auto" else None
+    jobs = plan(options.inputs, facts_from(options), reading_from(options), language=language, out=options.out, say=say)
+    outcomes = run_jobs(jobs, options.out, settings, estimates=not options.measures_only, scheduler=options.scheduler)
+    counts = Counter[str](outcome.status for outcome in outcomes)
+    totals = ", ".join(f"{counts[status]} {words}" for status, words in _TOTALS.items() if counts[status])
+    say(f"{totals}." + (f" See {options.out / TABLE} and {options.out / PAGE}" if options.out.exists() else ""))
+    return int(counts["failed"] > 0)

@@ -1,0 +1,37 @@
+"""Play a stored session to the dashboard and WebSocket, with no model loaded."""
+
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from pathlib import Path
+
+from asd_stream.options import positive
+from asd_stream.serving import add_serving, server_from
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("session", type=Path, metavar="DIR", help="a session's folder, which is left as it is")
+    parser.add_argument("--speed", type=positive, default=1, help="1, real time, if not given")
+    parser.add_argument("--json", action="store_true", help="print every event as a line of JSON")
+    add_serving(parser)
+
+
+def run(options: Namespace) -> None:
+    from asd_stream.offline.playback import blinded, play
+    from asd_stream.streamer.folder import SessionFolder
+    from asd_stream.streamer.log import Log, read_events
+    from asd_stream.streamer.routes import Served
+    from asd_stream.terminal import print_json, print_lines, say
+
+    events, log = list(read_events(SessionFolder.open(options.session).events)), Log()
+    (print_json if options.json else print_lines)(log)
+    with server_from(options) as server:
+        server.start(Served(log))
+        say(f"Dashboard: {server.url}")
+        play(blinded(events) if options.blind else events, log, options.speed)
+        if sys.stdin.isatty() and sys.stdout.isatty():
+            say("The session has ended. Ctrl-C quits.")
+            with suppress(KeyboardInterrupt):
+                while True:
+                    time.sleep(1)

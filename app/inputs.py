@@ -1,0 +1,37 @@
+"""The options for reading manifests and transcripts, which several commands share."""
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from asd_stream.models.errors import SettingsError
+
+if TYPE_CHECKING:
+    from asd_stream.offline.formats.reading import Reading
+
+
+def add_reading(parser: ArgumentParser, *, folders: bool = True) -> None:
+    group = parser.add_argument_group("how tables and transcripts are read")
+    group.add_argument(
+        "--speakers",
+        action="append",
+        default=[],
+        metavar="NAME=ROLE,...",
+        help="a speaker's or tier's role: child, adult, other or ignore",
+    )
+    group.add_argument("--encoding", help="of CSV and SALT files that are not UTF-8, such as cp1252 or gbk")
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook with several")
+    if folders:
+        group.add_argument(
+            "--with-transcripts", action="store_true", help="in a folder, use the transcript beside each recording"
+        )
+
+
+def reading_from(options: Namespace) -> "Reading":
+    from asd_stream.offline.formats.reading import Reading
+    from asd_stream.offline.formats.speakers import to_speakers
+
+    try:
+        speakers = to_speakers(",".join(options.speakers)) if options.speakers else {}
+    except ValueError as error:
+        raise SettingsError(f"--speakers {error}.") from None
+    return Reading(speakers, options.encoding, options.sheet, getattr(options, "with_transcripts", False))

@@ -1,0 +1,1 @@
+"""Turn recordings, transcripts and manifests into a study: session folders, a table and a cohort page."""

@@ -1,0 +1,97 @@
+"""One session's results as a study lists them, with the flags that say when to look closer."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from asd_stream.models.errors import InputError
+from asd_stream.streamer.folder import SessionFolder
+from asd_stream.streamer.record import Record
+from asd_stream.streamer.summary import summary_of
+
+_FEW_UTTERANCES = 50
+_MANY = 0.25
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    summary: dict[str, Any]
+    description: dict[str, Any]
+
+    def reading(self, side: str, measure: str, part: str = "value") -> float | None:
+        found: float | None = self.summary["measures"][side].get(measure, {}).get(part)
+        return found
+
+    @property
+    def estimate(self) -> dict[str, Any]:
+        """A blinded session's stays hidden here too."""
+        if self.summary["blind"]:
+            return {"status": "hidden", "reason": "The session is blinded.", "items": {}}
+        if self.summary["estimate_stale"] or not self.summary["estimate"]:
+            return {"status": "withheld", "reason": "It has not been scored since its last change.", "items": {}}
+        return dict(self.summary["estimate"])
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self.description.get("imported", {}).get("warnings", ()))
+
+    @property
+    def flags(self) -> list["Flag"]:
+        return [flag for flag in FLAGS if flag.raised(self)]
+
+    def model(self, kind: str, part: str) -> str | None:
+        models = self.description.get("models", {})
+        found: str | None = (models.get(f"{kind}_again") or models.get(kind, {})).get(part)
+        return found
+
+    def share(self, part: str, whole: str) -> float:
+        return float(self.summary["quality"][part] / max(1, self.summary["quality"][whole]))
+
+
+@dataclass(frozen=True)
+class Flag:
+    name: str
+    meaning: str
+    raised: Callable[[Entry], object]
+
+
+def _silent(entry: Entry, side: str) -> bool:
+    return not entry.reading(side, "utterances")
+
+
+FLAGS = (
+    Flag("roles_in_doubt", "Child and adult may be the wrong way round. Confirm them in review.",
+         lambda entry: (entry.summary["roles"] or {}).get("in_doubt")),
+    Flag("one_speaker", "The child or the adult has no utterances.",
+         lambda entry: _silent(entry, "child") or _silent(entry, "adult")),
+    Flag("short_sample", f"The child has under {_FEW_UTTERANCES} utterances, so some measures are blank or unsteady.",
+         lambda entry: 0 < (entry.reading("child", "utterances") or 0) < _FEW_UTTERANCES),
+    Flag("doubtful_roles", f"Over {_MANY:.0%} of the utterances have a doubtful role.",
+         lambda entry: entry.share("doubtful_roles", "counted_utterances") > _MANY),
+    Flag("doubtful_words", f"Whisper was unsure of over {_MANY:.0%} of the words.",
+         lambda entry: entry.share("doubtful_words", "heard_words") > _MANY),
+    Flag("third_speaker", f"Over {_MANY:.0%} of the utterances are somebody else's, and are not counted.",
+         lambda entry: entry.share("other_utterances", "counted_utterances") > _MANY),
+    Flag("clipping", "The recording is overloaded in places.",
+         lambda entry: "clipping" in entry.summary["quality"]["alarms"]),
+    Flag("audio_missing", "Part of the recording is missing, damaged or was not analysed.",
+         lambda entry: entry.summary["quality"]["missing_s"] or entry.summary["cut_short"]
+         or "damaged" in entry.summary["quality"]["alarms"]),
+    Flag("transcript_times", "The transcript's times are incomplete or do not fit its recording.",
+         lambda entry: entry.warnings),
+    Flag("out_of_scope", "For research only: the estimates are outside the score model's scope.",
+         lambda entry: entry.estimate.get("out_of_scope")),
+    Flag("outdated", "The input or settings have changed, but the session was kept for its corrections.",
+         lambda entry: entry.description.get("batch", {}).get("outdated")),
+    Flag("synthetic", "The demo, whose voices are synthetic.", lambda entry: entry.summary["synthetic"]),
+)  # fmt: skip
+
+
+def entry_of(folder: SessionFolder) -> Entry:
+    try:
+        summary = json.loads(folder.summary.read_bytes())
+        return Entry(folder.path.name, {key: summary[key] for key in summary_of(Record())}, folder.description())
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        raise InputError(f"{folder.path} has no whole summary.json: the session is unfinished or damaged.") from None

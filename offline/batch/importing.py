@@ -1,0 +1,162 @@
+"""Make a session folder from a human transcript, running only the stages that it leaves to do."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from asd_stream.models.acoustics import describe
+from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
+from asd_stream.models.errors import InputError
+from asd_stream.offline.batch.jobs import Job
+from asd_stream.offline.formats.reading import Imported
+from asd_stream.streamer.downmix import Downmix
+from asd_stream.streamer.editor import Editor
+from asd_stream.streamer.edits import with_pitch
+from asd_stream.streamer.estimate_event import Estimate
+from asd_stream.streamer.events import Language, Roles, SessionEnded, SessionStarted, Utterance
+from asd_stream.streamer.evidence import Evidence
+from asd_stream.streamer.folder import SessionFolder
+from asd_stream.streamer.log import Log
+from asd_stream.streamer.settings import Settings
+from asd_stream.streamer.sources import FileSource
+
+if TYPE_CHECKING:
+    from asd_stream.streamer.loading import Models
+
+_UNSCORED = Estimate(status="withheld", basis="", reason="No score model has been run yet.", exchanges=0)
+_OVERRUN_S = 2  # A transcriber's last mark may fall a little past the end.
+
+Clip = tuple[Utterance, Floats]
+
+
+def import_session(
+    job: Job, path: Path, settings: Settings, models: "Models | None", on_progress: Callable[[float], None]
+) -> SessionFolder:
+    """With measures but no estimate yet. `models` are needed only for a recording whose transcript has no words."""
+    transcripts = job.transcripts()
+    given = [each for each in transcripts if each]
+    utterances = _joined(job, transcripts)
+    warnings = [warning for each in given for warning in each.warnings]
+    folder = SessionFolder.create(path)
+    name = " + ".join(dict.fromkeys(file.name for part in job.parts for file in part.files))
+    with closing(Log(folder.events)) as log, closing(Evidence(folder.evidence)) as evidence:
+        log.append(SessionStarted(source="file" if models else "transcript", name=name, facts=job.facts))
+        language = job.language or settings.asr.language
+        duration_s = max((each.end_s for each in utterances if each.end_s is not None), default=None)
+        if job.spans and duration_s is None:
+            warnings.append("The transcript has no times, so its recording was not used.")
+        elif job.spans and duration_s is not None:
+            with closing(FileSource(*job.spans)) as source:
+                source.start(folder.audio, lambda _: on_progress(source.taken / RATE / duration_s), log.append)
+                clips = _described(_clips(source, utterances), evidence)
+                if models:
+                    utterances, language = _transcribed(clips, models, language)
+                else:
+                    sum(1 for _ in clips)
+            if duration_s > to_seconds(source.taken) + _OVERRUN_S:
+                warnings.append(f"The transcript runs to {duration_s:.0f} s, past the end of its recording.")
+            duration_s = max(duration_s, to_seconds(source.taken))
+        if language != "auto":
+            log.append(Language(code=language))
+        _send(utterances, log, evidence)
+        log.append(SessionEnded(duration_s=duration_s))
+    folder.describe(
+        settings=settings.model_dump(mode="json"),
+        source=name,
+        models={"asr": models.revisions["asr"]} if models else {},
+        audio=[span.described for span in job.spans],
+        imported={"speakers": {who: role for each in given for who, role in each.roles.items()}, "warnings": warnings},
+    )
+    folder.write_views(log.record)
+    return folder
+
+
+def _send(utterances: Sequence[Utterance], log: Log, evidence: Evidence) -> None:
+    editor = Editor(log, evidence)
+    for utterance in utterances:
+        log.append(with_pitch(utterance, evidence.descriptors(utterance.id)))
+    voices = len({each.role for each in utterances})
+    log.append(Roles(voices=voices, confidence=1, in_doubt=False, rests_on=("the transcript",)))
+    editor.clock_s = math.inf
+    editor.refold()
+    log.append(_UNSCORED)
+
+
+def _joined(job: Job, transcripts: Sequence[Imported | None]) -> list[Utterance]:
+    """All the parts' utterances, on the session's clock."""
+    if len(transcripts) == 1 and transcripts[0]:
+        return transcripts[0].utterances
+    utterances, offset_s = list[Utterance](), 0.0
+    for place, (part, transcript) in enumerate(zip(job.parts, transcripts, strict=True)):
+        utterances += transcript.within(0, None, offset_s).utterances if transcript else []
+        last_s = max((each.end_s for each in utterances if each.end_s is not None), default=None)
+        if transcript is None and last_s is not None and last_s <= offset_s + _OVERRUN_S:
+            raise InputError(f"{part.files[0]} has no transcript, and the one before it does not reach that far.")
+        if part.recording:
+            blocks = job.spans[place].decoded()
+            offset_s += to_seconds(sum(len(block) for block in blocks if isinstance(block, np.ndarray)))
+        else:
+            offset_s = offset_s + part.end_s - part.start_s if part.end_s else last_s or 0
+    return [each.model_copy(update={"id": id_}) for id_, each in enumerate(utterances, 1)]
+
+
+def _clips(source: FileSource, utterances: Sequence[Utterance]) -> Iterator[Clip]:
+    """Each timed utterance's audio, from one pass through the whole source that holds little more than one."""
+    held, first = np.zeros((0, source.channels), np.float32), 0
+    for each in sorted((each for each in utterances if each.end_s), key=lambda each: each.start_s or 0):
+        start, end = to_samples(each.start_s or 0), to_samples(each.end_s or 0)
+        while first + len(held) < end and (samples := source.read()) is not None:
+            spent = min(start - first, len(held))
+            held, first = np.concatenate([held[spent:], samples]), first + spent
+        if len(clip := held[start - first : end - first]):
+            yield each, Downmix(source.channels)(clip[None])[0].copy()
+    while source.read() is not None:
+        pass
+
+
+def _described(clips: Iterator[Clip], evidence: Evidence) -> Iterator[Clip]:
+    for utterance, audio in clips:
+        evidence.put_descriptors(utterance.id, describe(audio))
+        yield utterance, audio
+
+
+def _transcribed(clips: Iterator[Clip], models: "Models", language: str) -> tuple[list[Utterance], str]:
+    from asd_stream.streamer.scheduling import BatchScheduler
+    from asd_stream.streamer.segmentation import Segment
+    from asd_stream.streamer.transcription import Transcriber
+
+    ids, heard, pieces, nothing = count(), [], [], np.zeros(0, np.float32)
+    with closing(BatchScheduler(Transcriber(models.whisper, language))) as scheduler:
+        for utterance, audio in clips:
+            start, own = to_samples(utterance.start_s or 0), []
+            for piece in _pieces(audio):
+                own.append(next(ids))
+                end, seconds = start + len(piece), len(piece) / RATE
+                scheduler.submit(
+                    Segment(own[-1], start, end, piece, 0, False, False, True, seconds, nothing, nothing, 0, None)
+                )
+                start = end
+            pieces.append((utterance, own))
+            heard += [(each.segment.id, each.words) for each in scheduler.collect()]
+        heard += [(each.segment.id, each.words) for each in scheduler.finish()]
+    words_by_id, utterances = dict(heard), []
+    for utterance, own in pieces:
+        words = tuple(word for id_ in own for word in words_by_id[id_])
+        said = {"words": words, "text": "".join(word.text for word in words).strip()}
+        utterances.append(utterance.model_copy(update=said | {"kind": "speech" if words else "vocalisation"}))
+    return utterances, scheduler.transcriber.language or "auto"
+
+
+def _pieces(audio: Floats) -> Iterator[Floats]:
+    """Short enough for Whisper, each cut at the quietest tenth of a second from 13 s to 26 s in."""
+    step, shortest, longest = RATE // 10, 13 * RATE, 26 * RATE
+    while len(audio) > longest:
+        cut = shortest + step * int(np.square(audio[shortest:longest]).reshape(-1, step).sum(1).argmin()) + step // 2
+        yield audio[:cut]
+        audio = audio[cut:]
+    yield audio

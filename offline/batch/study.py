@@ -1,0 +1,63 @@
+"""A study's folder: one writer at a time, and the table, dictionary and cohort page made from its sessions."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from asd_stream.models.errors import InputError
+from asd_stream.offline.batch.cohort import render_cohort
+from asd_stream.offline.batch.columns import write_table
+from asd_stream.offline.batch.entries import Entry, entry_of
+from asd_stream.offline.batch.staging import clear_stages
+from asd_stream.streamer.folder import SessionFolder, write_whole
+
+TABLE, PAGE = "sessions.csv", "cohort.html"
+
+
+@contextmanager
+def holding(study: Path) -> Iterator[None]:
+    if SessionFolder(study).description():
+        raise InputError(f"{study} is one session's folder. Give another --out for the study.")
+    if (study / TABLE).exists() and not any((study / name).exists() for name in (PAGE, ".lock")):
+        raise InputError(f"{study / TABLE} was not written by batch, and would be replaced. Give another --out.")
+    try:
+        study.mkdir(0o700, parents=True, exist_ok=True)
+        lock = FileLock(study / ".lock")
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"Another run is writing {study}. Wait for it, or give another --out.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write in {study}: {error.strerror}. Give another --out.") from None
+    try:
+        clear_stages(study)
+        yield
+    finally:
+        lock.release()
+
+
+def rewrite_study(study: Path) -> None:
+    """Write the table and the page from the session folders that are there now, and erase any half-made ones."""
+    with holding(study):
+        write_study(study, {})
+
+
+def is_study(path: Path) -> bool:
+    return (path / PAGE).is_file()
+
+
+def write_study(study: Path, failures: Mapping[str, str]) -> None:
+    """The caller is `holding` it. `failures` gives, by name, why an input was not analysed."""
+    entries, unread = list[Entry](), {}
+    for path in sorted(study.iterdir()):
+        if (path / "session.json").is_file():
+            try:
+                entries.append(entry_of(SessionFolder.open(path)))
+            except InputError as error:
+                unread[path.name] = str(error)
+    write_whole(study / PAGE, render_cohort(study.name, entries, {**unread, **failures}))
+    try:
+        write_table(study / TABLE, entries)
+    except PermissionError:
+        raise InputError(f"Cannot write {study / TABLE}. Close it in Excel and run again: nothing is redone.") from None

@@ -1,0 +1,1 @@
+"""Import and export transcripts in the formats that labs use. Each format has a file."""

@@ -1,0 +1,44 @@
+"""Play a stored session's events again at the pace they came. No model is loaded, and nothing is written."""
+
+import time
+from collections.abc import Iterable, Iterator
+
+from asd_stream.streamer.events import Alarm, Blinded, Level, Marked, Paused, SessionEnded, Utterance
+from asd_stream.streamer.log import Log
+from asd_stream.streamer.schema import Event
+
+_UNTIMED_S = 2.0  # For each utterance of a transcript without times.
+
+
+def timed(events: Iterable[Event]) -> Iterator[tuple[float, Event]]:
+    """Each with the time in the session at which it was due. One that names no time follows the one before."""
+    clock_s, ended = 0.0, False
+    for event in events:
+        match event:
+            case _ if ended:
+                pass  # Later corrections and scores come at once.
+            case Utterance(end_s=None):
+                clock_s += _UNTIMED_S
+            case Utterance(end_s=at_s) | Level(at_s=at_s) | Alarm(at_s=at_s) | Paused(at_s=at_s):
+                clock_s = max(clock_s, at_s or 0)
+            case SessionEnded():
+                clock_s, ended = max(clock_s, event.duration_s or 0), True
+        yield clock_s, event
+
+
+def blinded(events: Iterable[Event]) -> Iterator[Event]:
+    """With the estimates hidden from start to end. That shifts each `seq`, so a mark keeps its old one as its id."""
+    for event in events:
+        if isinstance(event, Marked):
+            yield event.model_copy(update={"id": event.id or event.seq})
+        elif not isinstance(event, Blinded):
+            yield event
+        if event.seq == 1:
+            yield Blinded()
+
+
+def play(events: Iterable[Event], log: Log, speed: float) -> None:
+    began = time.monotonic()
+    for clock_s, event in timed(events):
+        time.sleep(max(0, began + clock_s / speed - time.monotonic()))
+        log.append(event)
