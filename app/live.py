@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from asd_stream.models.errors import SettingsError
-from asd_stream.options import add_facts, add_settings, facts_from, port, positive, settings_from
+from asd_stream.options import add_facts, add_settings, facts_from, positive, settings_from
+from asd_stream.serving import add_serving, server_from
 
 if TYPE_CHECKING:
     from asd_stream.streamer.session import Session
@@ -31,15 +32,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="a new session folder; sessions/<date-time> if not given"
     )
-    parser.add_argument("--port", type=port, default=0, metavar="N", help="the dashboard's; any free one if not given")
     parser.add_argument("--json", action="store_true", help="print every event as a line of JSON")
     add_facts(parser)
     add_settings(parser)
+    add_serving(parser)
 
 
 def run(options: Namespace) -> None:
     from asd_stream.streamer.loading import load_models
-    from asd_stream.streamer.server import Server
+    from asd_stream.streamer.server import Served
     from asd_stream.streamer.session import Session
     from asd_stream.terminal import print_json, print_lines, say, show_live
 
@@ -47,12 +48,12 @@ def run(options: Namespace) -> None:
     models = cache(partial(load_models, settings))
     in_terminal = sys.stdin.isatty() and sys.stdout.isatty()
     with ExitStack() as stack:
-        server = stack.enter_context(Server(options.port))
+        server = stack.enter_context(server_from(options))
         source = stack.enter_context(closing(_source(options)))
         if not options.mic:
             models()  # A file can wait for them. A child cannot, so the microphone starts first.
-        session = stack.enter_context(Session(source, settings, facts, options.out))
-        server.start(session.log, correct=session.correct, stop=session.stop)
+        session = stack.enter_context(Session(source, settings, facts, options.out, blind=options.blind))
+        server.start(Served(session.log, session.folder, session.submit, pausable=source.live))
         stack.enter_context(_stopped_by_signals(session))
         if options.demo:
             say("The demo is synthetic: a written interview, read by computer voices.")

@@ -14,17 +14,37 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from asd_stream.models.errors import AsdStreamError
 from asd_stream.streamer.estimate_event import Estimate
-from asd_stream.streamer.events import AgeGiven, Alarm, Level, Relabelled, RolesSwapped, SessionEnded, Utterance
+from asd_stream.streamer.events import (
+    DOUBTFUL_ROLE,
+    AgeGiven,
+    Alarm,
+    Blinded,
+    Command,
+    Level,
+    Paused,
+    Relabelled,
+    RolesSwapped,
+    SessionEnded,
+    Utterance,
+)
 from asd_stream.streamer.log import Log
 from asd_stream.streamer.record import Record
+from asd_stream.streamer.report import clock
 from asd_stream.streamer.schema import Event
 
 if TYPE_CHECKING:
     from asd_stream.streamer.session import Session
 
 _COLOURS = {"child": "cyan", "adult": "yellow", "other": "magenta"}
-_DOUBTFUL = 0.7
+_TYPED: dict[str, Command] = {
+    "swap": RolesSwapped(),
+    "pause": Paused(),
+    "resume": Paused(paused=False),
+    "hide": Blinded(),
+    "reveal": Blinded(blind=False),
+}
 
 
 def say(message: str) -> None:
@@ -54,7 +74,7 @@ def print_lines(log: Log) -> None:
     def line(utterance: Utterance) -> str:
         revised = "  (revised)" if utterance.id in printed else ""
         printed[utterance.id] = utterance.role
-        return f"{_clock(utterance.start_s)}  {_role(utterance):6}  {_words(utterance)}{revised}"
+        return f"{clock(utterance.start_s)}  {_role(utterance):6}  {_words(utterance)}{revised}"
 
     def text_of(event: Event) -> str | None:
         match event:
@@ -62,14 +82,14 @@ def print_lines(log: Log) -> None:
                 return line(event)
             case Relabelled():
                 return "\n".join(
-                    line(log.record.by_id[each.id]) for each in event.labels if each.role != printed[each.id]
+                    line(log.record.by_id[each.id]) for each in event.labels if each.role != printed.get(each.id)
                 )
             case Alarm():
-                return f"{_clock(event.at_s)}  {event.message}"
+                return f"{clock(event.at_s)}  {event.message}"
             case SessionEnded() if log.record.estimate:
                 console = Console(width=100, color_system=None)
                 with console.capture() as captured:
-                    console.print(_estimates(log.record.estimate))
+                    console.print(_estimates(log.record.estimate, blind=log.record.blind))
                 return captured.get().rstrip()
         return None
 
@@ -84,16 +104,16 @@ def show_live(session: "Session", url: str) -> Iterator[None]:
         yield
     if estimate := session.log.record.estimate:
         with suppress(OSError):
-            Console().print(_estimates(estimate))
+            Console().print(_estimates(estimate, blind=session.log.record.blind))
 
 
 def _read_keyboard(session: "Session") -> None:
     # Unbuffered, since a daemon thread that holds the lock of sys.stdin aborts Python's exit.
     with suppress(OSError):
         while line := os.read(sys.stdin.fileno(), 1024):
-            with suppress(ValueError):
+            with suppress(ValueError, AsdStreamError):
                 typed = line.decode().strip().lower().replace(",", ".")
-                session.correct(RolesSwapped() if typed == "swap" else AgeGiven(age=float(typed)))
+                session.submit(_TYPED.get(typed) or AgeGiven(age=float(typed)))
 
 
 class _View:
@@ -115,7 +135,7 @@ class _View:
         for width in (None, 6, None):
             table.add_column(min_width=width)
         for each in reversed(latest):
-            table.add_row(Text(_clock(each.start_s), "dim"), Text(_role(each), _COLOURS[each.role]), Text(_words(each)))
+            table.add_row(Text(clock(each.start_s), "dim"), Text(_role(each), _COLOURS[each.role]), Text(_words(each)))
         top, middle, bottom = (
             console.render_lines(part, options.reset_height(), new_lines=True) for part in (head, table, foot)
         )
@@ -126,12 +146,14 @@ class _View:
 
     def _head(self, record: Record) -> RenderableType:
         source = self._session.source
-        status = Text("Demo: synthetic voices" if source.kind == "demo" else source.name, "bold")
+        status = Text("Demo: synthetic voices" if source.kind == "demo" else _printable(source.name), "bold")
         if record.ended:
-            status.append(f"  ended at {_clock(record.ended.duration_s)}", "green")
+            status.append(f"  ended at {clock(record.ended.duration_s)}", "green")
         elif level := self._level:
             bars = min(12, max(0, round((level.peak_db + 60) / 5)))
-            status.append(f"  {_clock(level.at_s)}  level {'█' * bars:·<12}  lag {level.lag_s:.1f} s", "not bold")
+            status.append(f"  {clock(level.at_s)}  level {'█' * bars:·<12}  lag {level.lag_s:.1f} s", "not bold")
+        if record.paused:
+            status.append("  PAUSED: nothing is recorded", "reverse")
         if not record.estimate:
             status.append("  recording while the models load", "not bold")
         latest = {alarm.kind: alarm for alarm in record.alarms}.values()
@@ -140,14 +162,16 @@ class _View:
         return Group(status, Text(f"Dashboard: {self._url}", "dim"), *alarms, Text())
 
     def _foot(self, record: Record) -> RenderableType:
-        parts: list[RenderableType] = [_estimates(record.estimate)] if record.estimate else []
+        parts: list[RenderableType] = [_estimates(record.estimate, blind=record.blind)] if record.estimate else []
         if record.estimate and record.estimate.needs_age:
             parts.append(Text("Type the participant's age in years, then Enter.", "bold"))
         saved = f"Saved in {self._session.folder.path}. Ctrl-C quits." if record.ended else "Ctrl-C ends the session."
-        return Group(*parts, Text(f"{saved} Roles the wrong way round? Type swap, then Enter.", "dim"))
+        return Group(*parts, Text(f"{saved} Type swap (roles), pause, resume, hide or reveal, then Enter.", "dim"))
 
 
-def _estimates(estimate: Estimate) -> RenderableType:
+def _estimates(estimate: Estimate, *, blind: bool) -> RenderableType:
+    if blind:
+        return Panel("Hidden until someone reveals them.", title="ADOS item estimates", title_align="left")
     table = Table.grid(padding=(0, 2))
     for name, item in estimate.items.items():
         chances = "  ".join(f"{code}: {chance:4.0%}" for code, chance in enumerate(item.probabilities))
@@ -166,13 +190,13 @@ def _estimates(estimate: Estimate) -> RenderableType:
     )
 
 
-def _clock(seconds: float | None) -> str:
-    return "" if seconds is None else f"{int(seconds) // 60:02}:{int(seconds) % 60:02}"
-
-
 def _role(utterance: Utterance) -> str:
-    return utterance.role + "?" * (utterance.role_confidence < _DOUBTFUL)
+    return utterance.role + "?" * (utterance.role_confidence < DOUBTFUL_ROLE)
 
 
 def _words(utterance: Utterance) -> str:
-    return "".join(filter(str.isprintable, utterance.text)) or "(vocalisation)"
+    return _printable(utterance.text) or "(vocalisation)"
+
+
+def _printable(text: str) -> str:
+    return "".join(filter(str.isprintable, text))

@@ -1,7 +1,7 @@
 """All that follows from utterances: roles, measures, estimates and corrections. It needs no audio and no Whisper."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from asd_stream.models.score_model import ScoreModel
 from asd_stream.streamer.editor import Editor
@@ -22,7 +22,8 @@ class Analysis:
     """Appends to the log, and goes on from whatever the log and the evidence already hold."""
 
     def __init__(self, log: Log, evidence: Evidence, model: ScoreModel, examples: Sequence[Example] = ()) -> None:
-        self._log, self._record, self._evidence, self._examples = log, log.record, evidence, examples
+        self._log, self._record, self._evidence = log, log.record, evidence
+        evidence.put_examples(examples)
         self.editor = Editor(log, evidence)
         self._estimator = Estimator(model, evidence)
         self._scored: list[Exchange] = []
@@ -34,7 +35,8 @@ class Analysis:
         self._evidence.put_voice(utterance.id, voice)
         labeller.add(utterance.model_copy(update={"role_confidence": 0}), voice)
         (*revised, label), roles = labeller.relabel(self._record)
-        self._log.append(self._pitched(utterance).model_copy(update=dict(label)))
+        utterance = with_pitch(utterance, self._evidence.descriptors(utterance.id))
+        self._log.append(utterance.model_copy(update=dict(label)))
         if self._revise(revised, roles):
             self.editor.refold()
         else:
@@ -43,17 +45,8 @@ class Analysis:
 
     def reword(self, utterance: Utterance) -> None:
         """Send an utterance again with new words. It keeps its role, and a person's words are never replaced."""
-        if (sent := self._record.by_id.get(utterance.id)) and utterance.id not in self._record.edited:
-            self._log.append(
-                sent.model_copy(update={name: getattr(utterance, name) for name in ("text", "kind", "words")})
-            )
-            self.editor.refold()
-            self.estimate()
-
-    def take(self, utterances: Iterable[Utterance], roles: Roles) -> None:
-        """Send utterances whose roles a person gave, as in an imported transcript. `finish` comes next."""
-        for event in (*map(self._pitched, utterances), roles):
-            self._log.append(event)
+        self.editor.reword({utterance.id: utterance.words})
+        self.estimate()
 
     def advance(self, clock_s: float) -> None:
         """Every utterance that starts before this time has been heard."""
@@ -105,13 +98,10 @@ class Analysis:
         self._estimator.step(self._scored[kept:])
         return len(self._scored) > kept
 
-    def _pitched(self, utterance: Utterance) -> Utterance:
-        return with_pitch(utterance, self._evidence.descriptors(utterance.id))
-
     def _current_labeller(self) -> Labeller:
         """Built anew after a correction, which may have changed the roles it last gave or the utterances themselves."""
         if self._labeller is None:
-            self._labeller, voices = Labeller(self._examples), self._evidence.voices()
+            self._labeller, voices = Labeller(self._evidence.examples()), self._evidence.voices()
             for utterance in self._record.by_id.values():
                 if utterance.id in voices:
                     self._labeller.add(utterance, voices[utterance.id])

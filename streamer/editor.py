@@ -1,7 +1,7 @@
 """Apply corrections to the transcript and send the measures. It needs no model, so it answers at once."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from asd_stream.streamer.edits import check, splice_of
 from asd_stream.streamer.events import (
@@ -13,6 +13,7 @@ from asd_stream.streamer.events import (
     RolesSwapped,
     Undone,
     Utterance,
+    Word,
 )
 from asd_stream.streamer.evidence import Evidence
 from asd_stream.streamer.fold import Fold
@@ -27,18 +28,30 @@ class Editor:
         self._log, self._record, self._evidence = log, log.record, evidence
         self.clock_s = math.inf if self._record.ended else 0.0
         self.fold = Fold()
-        self.fold.revise(self._record.utterances, self._record.marks, self.clock_s)
+        self._revise()
 
     def step(self, utterance: Utterance) -> None:
         """The record's newest utterance."""
-        self.fold.step(utterance, self._record.marks)
+        if self.fold.language == self._record.language:
+            self.fold.step(utterance, self._record.marks)
+        else:
+            self._revise()
         self._send(self.fold.latest_measures())
 
     def refold(self) -> None:
-        record = self._record
-        self.fold.revise(record.utterances, record.marks, self.clock_s)
-        named = (name or None for _, name in record.marks.activities)
+        self._revise()
+        named = (name or None for _, name in self._record.marks.activities)
         self._send(self.fold.measures(dict.fromkeys([None, *named])))
+
+    def reword(self, heard: Mapping[int, tuple[Word, ...]]) -> None:
+        """Send utterances again with the machine's new words, except where a person has typed them."""
+        for id_, words in heard.items():
+            if id_ in self._record.by_id and id_ not in self._record.edited:
+                text, kind = "".join(word.text for word in words).strip(), "speech" if words else "vocalisation"
+                self._log.append(
+                    self._record.by_id[id_].model_copy(update={"text": text, "kind": kind, "words": words})
+                )
+        self.refold()
 
     def correct(self, correction: Correction) -> None:
         record = self._record
@@ -55,6 +68,11 @@ class Editor:
             if swaps:
                 self._log.append(Relabelled(labels=tuple(map(_swapped, record.utterances))))
         self.refold()
+
+    def _revise(self) -> None:
+        if self.fold.language != self._record.language:  # It decides what is a filler.
+            self.fold = Fold(self._record.language)
+        self.fold.revise(self._record.utterances, self._record.marks, self.clock_s)
 
     def _send(self, found: Iterable[Measures]) -> None:
         for new in found:

@@ -44,6 +44,8 @@ def check(correction: Correction, record: Record) -> None:
             raise InputError("The last utterance has none after it to merge with.")
         case Marked(id=int(id_)) | Unmarked(id=id_) if id_ not in record.marked:
             raise InputError(f"There is no mark {id_}.")
+        case Marked(kind="activity" | "excluded", start_s=None):
+            raise InputError("An activity or a span needs a time.")
         case Undone() if not record.undos:
             raise InputError("There is nothing to undo.")
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, TypeAdapter, model_validator
 from typing_extensions import TypedDict
 
-from asd_stream.streamer.estimate_event import Estimate
+from asd_stream.streamer.estimate_event import Estimate, ItemEstimate
 from asd_stream.streamer.facts import Age, Facts
 from asd_stream.streamer.schema import Event, Frozen, Role
 
@@ -110,6 +110,26 @@ class Measures(Event):
     child: dict[str, Reading]
     adult: dict[str, Reading]
     both: dict[str, Reading]
+
+
+class Point(Frozen):
+    exchanges: int
+    at_s: float | None
+    items: dict[str, ItemEstimate]
+
+
+class Course(Event):
+    """What the estimates would have been through the session, had its present roles and words been known."""
+
+    type: Literal["course"] = "course"
+    points: tuple[Point, ...]
+
+
+class FactsChanged(Event):
+    """A batch's manifest or options changed. An age or a code that a person gave in review still holds."""
+
+    type: Literal["facts_changed"] = "facts_changed"
+    facts: Facts
 
 
 class AgeGiven(Event):
@@ -301,6 +321,8 @@ AnyEvent = Annotated[
     | Roles
     | Measures
     | Estimate
+    | Course
+    | FactsChanged
     | Correction
     | Blinded
     | Paused
@@ -314,5 +336,4 @@ AnyEvent = Annotated[
     Field(discriminator="type"),
 ]
 EVENT: TypeAdapter[AnyEvent] = TypeAdapter(AnyEvent)
-CORRECTION: TypeAdapter[Correction] = TypeAdapter(Annotated[Correction, Field(discriminator="type")])
 COMMAND: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="type")])

@@ -2,7 +2,8 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from asd_stream.models.acoustics import DESCRIPTORS
 from asd_stream.models.audio import Floats
+from asd_stream.streamer.profiles import Example
 
 if TYPE_CHECKING:
     from asd_stream.models.bert import Bert, Passage
@@ -23,6 +25,7 @@ PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS voices (id INTEGER PRIMARY KEY, embedding, voiced_s, clean, age, pitch_hz, balance_db);
 CREATE TABLE IF NOT EXISTS descriptors (id INTEGER PRIMARY KEY, frames);
 CREATE TABLE IF NOT EXISTS lexical (key PRIMARY KEY, vector);
+CREATE TABLE IF NOT EXISTS examples (id INTEGER PRIMARY KEY, role, embedding);
 """
 
 
@@ -41,14 +44,22 @@ class VoicePrint:
 
 
 class Evidence:
-    def __init__(self, path: Path | None = None) -> None:
-        """With no path, it is held in memory."""
-        self._store = sqlite3.connect(path or ":memory:", isolation_level=None, check_same_thread=False)
-        self._store.executescript(_SCHEMA)
+    def __init__(self, path: Path | None = None, on_fault: Callable[[str], None] | None = None) -> None:
+        """With no path, it is held in memory. With `on_fault`, it moves there if the disk refuses it."""
+        self._store = self._first = _connected(path)
+        self._on_fault = on_fault
+
+    def put_examples(self, examples: Sequence[Example]) -> None:
+        """The enrolled voices, so that the folder does not depend on the profiles' files."""
+        self._put("examples", [(at, each.role, each.embedding.tobytes()) for at, each in enumerate(examples)])
+
+    def examples(self) -> list[Example]:
+        rows = self._store.execute("SELECT role, embedding FROM examples ORDER BY id")
+        return [Example(role, np.frombuffer(blob, np.float32)) for role, blob in rows]
 
     def put_voice(self, id_: int, voice: VoicePrint) -> None:
         row = (id_, voice.embedding.tobytes(), voice.voiced_s, voice.clean, voice.age, voice.pitch_hz, voice.balance_db)
-        self._store.execute("REPLACE INTO voices VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        self._put("voices", [row])
 
     def voice(self, id_: int) -> VoicePrint | None:
         row = self._store.execute("SELECT * FROM voices WHERE id = ?", (id_,)).fetchone()
@@ -59,7 +70,7 @@ class Evidence:
         return {id_: _voice(*rest) for id_, *rest in rows}
 
     def put_descriptors(self, id_: int, frames: Floats) -> None:
-        self._store.execute("REPLACE INTO descriptors VALUES (?, ?)", (id_, frames.tobytes()))
+        self._put("descriptors", [(id_, frames.tobytes())])
 
     def descriptors(self, id_: int) -> Floats | None:
         """(frames, DESCRIPTORS) from the utterance's start, before any scaling. None if it had no audio."""
@@ -74,19 +85,44 @@ class Evidence:
             found.update(self._store.execute("SELECT * FROM lexical WHERE key = ?", (key,)))
         if new := {key: passage for key, passage in zip(keys, passages, strict=True) if key not in found}:
             vectors = dict(zip(new, map(np.ndarray.tobytes, bert.encode(list(new.values()))), strict=True))
-            self._store.executemany("INSERT OR IGNORE INTO lexical VALUES (?, ?)", vectors.items())
+            self._put("lexical", list(vectors.items()))
             found |= vectors
         return np.stack([np.frombuffer(found[key], np.float32) for key in keys])
 
     def erase(self, ids: Iterable[int]) -> None:
         """Overwrite what was measured of these utterances, and all of BERT's vectors, which name no utterance."""
         for id_ in ids:
-            self._store.execute("DELETE FROM voices WHERE id = ?", (id_,))
+            # The parts of a split hold copies of their source's embedding.
+            self._store.execute(
+                "DELETE FROM voices WHERE embedding = (SELECT embedding FROM voices WHERE id = ?)", (id_,)
+            )
             self._store.execute("DELETE FROM descriptors WHERE id = ?", (id_,))
         self._store.executescript("DELETE FROM lexical; VACUUM;")
 
     def close(self) -> None:
+        if self._store is not self._first:
+            with suppress(sqlite3.OperationalError):  # There may be room by now. The alarm has been raised.
+                self._store.backup(self._first)
+            self._first.close()
         self._store.close()
+
+    def _put(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
+        try:
+            for row in rows:
+                self._store.execute(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+        except sqlite3.OperationalError as error:
+            if not self._on_fault or self._store is not self._first:
+                raise
+            self._store = _connected(None)
+            self._first.backup(self._store)
+            self._on_fault(str(error))
+            self._put(table, rows)
+
+
+def _connected(path: Path | None) -> sqlite3.Connection:
+    store = sqlite3.connect(path or ":memory:", isolation_level=None, check_same_thread=False)
+    store.executescript(_SCHEMA)
+    return store
 
 
 def _voice(embedding: bytes, *rest: Any) -> VoicePrint:

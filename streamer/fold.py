@@ -20,8 +20,9 @@ class _State:
 
 
 class Fold:
-    def __init__(self) -> None:
+    def __init__(self, language: str | None = None) -> None:
         self.exchanges: list[Exchange] = []
+        self.language = language
         self._state = _State()
         self._stepped: list[tuple[object, ...]] = []
         self._saved: list[tuple[bytes, int]] = []  # A copy of the state, and how many exchanges there were.
@@ -37,12 +38,12 @@ class Fold:
                 tally.interrupt()
             return
         self.exchanges += state.turns.step(utterance)
-        state.tallies[None].step(utterance)
+        state.tallies[None].step(utterance, self.language)
         if activity := marks.activity_of(utterance):
             tally = state.tallies.get(activity) or state.tallies.setdefault(activity, Tally())
             if activity != state.activity:
                 tally.interrupt()
-            tally.step(utterance)
+            tally.step(utterance, self.language)
         state.activity = activity
 
     def advance(self, clock_s: float) -> bool:

@@ -18,6 +18,7 @@ from asd_stream.streamer.events import Utterance
 from asd_stream.streamer.log import read_events
 from asd_stream.streamer.record import Record
 from asd_stream.streamer.report import render_report
+from asd_stream.streamer.sources import Span
 from asd_stream.streamer.summary import summary_of
 
 FORMAT_VERSION = 1
@@ -96,6 +97,20 @@ class SessionFolder:
         """Add to `session.json`."""
         write_whole(self.path / "session.json", _json(self.description() | entries))
 
+    def recordings(self) -> list[Span]:
+        """The session's audio, as parts laid end to end."""
+        return [Span(self.audio)] if self.audio.is_file() else Span.from_description(self.description())
+
+    def relocate_audio(self, path: Path) -> None:
+        """Remember where the recording now is. Of several, it replaces those with its name."""
+        parts = self.description().get("audio") or []
+        moved = [part for part in parts if len(parts) == 1 or Path(part["path"]).name == path.name]
+        if not path.is_file():
+            raise InputError(f"{path}: no such file.")
+        if not moved:
+            raise InputError(f"{self.path} was not made from a recording named {path.name}.")
+        self.describe(audio=[part | {"path": str(path.resolve())} if part in moved else part for part in parts])
+
     def read(self) -> Record:
         return Record(read_events(self.events))
 
@@ -105,7 +120,8 @@ class SessionFolder:
         if record.corrections or record.retranscribed or self._first_version.exists():
             _write_table(self._first_version, record.first_version.values())
         write_whole(self.path / "report.html", render_report(record, self.description()))
-        write_whole(self.summary, _json(summary_of(record)))
+        if record.ended:
+            write_whole(self.summary, _json(summary_of(record)))
 
 
 def _write_table(path: Path, utterances: Iterable[Utterance]) -> None:

@@ -1,7 +1,7 @@
 """The append-only log of a session's events, which numbers them and tells its listeners."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -42,6 +42,7 @@ class Log:
         self.listeners: list[Listener] = []
         self.lock = threading.RLock()
         """Held by another thread while it reads the record."""
+        self._path = path
         self._file = path.open("ab", buffering=0) if path else None
         self._unwritten = bytearray()
         if self._file:
@@ -59,6 +60,26 @@ class Log:
             if fault:
                 message = f"Cannot write the session's log: {fault}. It is kept in memory; free some space now."
                 self.append(Alarm(kind="disk", at_s=None, message=message))
+
+    def rewrite(self, events: Sequence[Event]) -> None:
+        """For redaction alone: replace every event by another with its `seq`, in one step. The record is a new one."""
+        assert self._path and self._file
+        with self.lock:
+            lines = [event.model_dump_json().encode() for event in events]
+            unfinished = self._path.with_name(f"{self._path.name}.partial")
+            unfinished.write_bytes(b"".join(line + b"\n" for line in lines))
+            self._file.close()  # Windows replaces no open file.
+            try:
+                unfinished.replace(self._path)
+            finally:
+                self._file = self._path.open("ab", buffering=0)
+            self.lines, self.record, self._unwritten = lines, Record(events), bytearray()
+
+    def flush(self) -> bool:
+        """Whether the file now holds every event."""
+        with self.lock:
+            self._write(b"")
+            return not self._unwritten
 
     def _write(self, data: bytes) -> str | None:
         """What the disk refuses is tried again with the next event. Returns the cause, the first time."""

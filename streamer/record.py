@@ -9,12 +9,15 @@ from asd_stream.streamer.events import (
     Alarm,
     Blinded,
     Correction,
+    Course,
+    FactsChanged,
     Gap,
     Language,
     Marked,
     Measures,
     ParticipantGiven,
     Paused,
+    Point,
     Redacted,
     Relabelled,
     Retranscribed,
@@ -59,8 +62,8 @@ class Record:
         self.measures: dict[str | None, Measures] = {}
         """By activity. The whole session's are at None."""
         self.estimate: Estimate | None = None
-        self.course: list[Estimate] = []
-        """The estimates that had items, one for each count of exchanges."""
+        self.course: list[Point] = []
+        """The estimates through the session, by their count of exchanges."""
         self.stale = False
         """A correction has come since the last estimate."""
         self.corrections: list[Correction] = []
@@ -133,8 +136,15 @@ class Record:
                 self.estimate, self.stale = event, False
                 while self.course and self.course[-1].exchanges >= event.exchanges:
                     self.course.pop()
-                self.course += [event] if event.items else []
+                if event.items:
+                    self.course.append(Point(exchanges=event.exchanges, at_s=event.at_s, items=event.items))
                 self._note_shown()
+            case Course():
+                self.course = list(event.points)
+            case FactsChanged():
+                self.facts, self.undos, self.stale = event.facts, [], True
+                for correction in self.corrections:
+                    self._amend_facts(correction)
             case Spliced():
                 self._splice(event)
             case SessionStarted():
@@ -182,11 +192,8 @@ class Record:
             self.undos.append(
                 Undo(self.facts, {**self.corrected_roles}, [*self.namings], {*self.edited}, {**self.marked})
             )
+        self._amend_facts(event)
         match event:
-            case AgeGiven():
-                self.facts = self.facts.model_copy(update={"age": event.age})
-            case ParticipantGiven():
-                self.facts = self.facts.model_copy(update={"participant": event.participant})
             case RoleCorrected():
                 self.corrected_roles[event.id] = event.role
             case VoiceNamed():
@@ -195,8 +202,6 @@ class Record:
             case RolesSwapped():
                 self.corrected_roles = {id_: OPPOSITE[role] for id_, role in self.corrected_roles.items()}
                 self.namings.append({id_: OPPOSITE[utterance.role] for id_, utterance in self.by_id.items()})
-                if self.facts.channels:
-                    self.facts = self.facts.model_copy(update={"channels": self.facts.channels[::-1]})
             case WordsEdited():
                 self.edited.add(event.id)
             case Marked():
@@ -204,6 +209,12 @@ class Record:
             case Unmarked():
                 del self.marked[event.id]
         self.marks = Marks(self.marked.values())
+
+    def _amend_facts(self, event: Correction) -> None:
+        if isinstance(event, AgeGiven | ParticipantGiven):
+            self.facts = self.facts.model_copy(update=event.model_dump(exclude={"seq", "type"}))
+        elif isinstance(event, RolesSwapped) and self.facts.channels:
+            self.facts = self.facts.model_copy(update={"channels": self.facts.channels[::-1]})
 
     def _splice(self, event: Spliced) -> None:
         removed = tuple(self.by_id.pop(id_) for id_ in event.removed)

@@ -14,6 +14,9 @@ def summary_of(record: Record) -> dict[str, Any]:
     return {
         "participant": record.facts.participant,
         "visit": record.facts.visit,
+        "examiner": record.facts.examiner,
+        "module": record.facts.module,
+        "source": record.started and record.started.source,
         "age": record.facts.age,
         "language": record.language,
         "duration_s": record.ended and record.ended.duration_s,

@@ -15,7 +15,8 @@ from asd_stream.streamer.schema import OPPOSITE, Role
 from asd_stream.streamer.words import words_of
 
 _UM, _UH = {"um", "umm", "uhm", "erm"}, {"uh", "uhh"}
-_FILLERS = _UM | _UH | {"呃"}
+FILLERS = frozenset({*_UM, *_UH, "呃"})
+_UM_IS_A_WORD = ("de", "fo", "is", "lb", "pt")
 _SENTENCE_END = re.compile(
     r"(?:(?<=[?!])|(?<=[^.]\.)(?<!Mr\.)(?<!Ms\.)(?<!Dr\.)(?<!Mrs\.)(?<!\.\w\.))\s+|(?<=[。？！])|(?<=[一-鿿][?!])"
 )
@@ -35,16 +36,17 @@ class _Said:
 
 
 @lru_cache(maxsize=20_000)
-def _said(text: str, tokens: tuple[str, ...] | None) -> _Said:
+def _said(text: str, tokens: tuple[str, ...] | None, language: str | None) -> _Said:
     """A transcriber's line is one sentence, whatever its punctuation."""
+    fillers = FILLERS - {"um"} if language in _UM_IS_A_WORD else FILLERS
     sentences = _SENTENCE_END.split(text) if tokens is None else [text]
     spoken = [words_of(sentence) for sentence in sentences]
-    counted = [[word for word in each if word not in _FILLERS] for each in spoken] if tokens is None else [[*tokens]]
+    counted = [[word for word in each if word not in fillers] for each in spoken] if tokens is None else [[*tokens]]
     return _Said(
         words=tuple(word.lower() for each in counted for word in each),
         sentences=sum(map(bool, counted)),
         questions=sum(bool(_QUESTION.search(sentence)) for sentence in sentences),
-        um=sum(word in _UM for each in spoken for word in each),
+        um=sum(word in _UM and word in fillers for each in spoken for word in each),
         uh=sum(word in _UH for each in spoken for word in each),
     )
 
@@ -79,10 +81,10 @@ class Tally:
         self._awaits_child = False
         self._run = 0
 
-    def step(self, utterance: Utterance) -> None:
+    def step(self, utterance: Utterance, language: str | None = None) -> None:
         if utterance.role == "other":
             return
-        own, said = self._speakers[utterance.role], _said(utterance.text, utterance.tokens)
+        own, said = self._speakers[utterance.role], _said(utterance.text, utterance.tokens, language)
         own.sums[utterance.kind] += 1
         own.sums["questions"] += said.questions
         own.sums["sentences"] += said.sentences
@@ -211,11 +213,11 @@ class Tally:
         }
 
 
-def measures_of(utterances: Sequence[Utterance]) -> Measures:
+def measures_of(utterances: Sequence[Utterance], language: str | None = None) -> Measures:
     """The measures of a whole transcript that has no marks."""
     tally = Tally()
     for utterance in utterances:
-        tally.step(utterance)
+        tally.step(utterance, language)
     return tally.read()
 
 

@@ -1,0 +1,34 @@
+"""Transcribe a session again from its audio with a better preset, keeping its roles and corrections."""
+
+from argparse import ArgumentParser, Namespace
+from contextlib import closing
+from pathlib import Path
+
+from asd_stream.options import settings_from
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a session folder")
+    parser.add_argument("--config", default="accurate", metavar="PRESET_OR_FILE", help="accurate if not given")
+    parser.add_argument("--asr-model", metavar="M", help="a Whisper size, hub name or folder")
+    parser.add_argument("--language", metavar="CODE", help="the session's if not given")
+    parser.add_argument("--device", metavar="auto|cpu|cuda", help="where Whisper runs")
+    parser.add_argument("--audio", type=Path, metavar="FILE", help="the session's recording, if it has moved")
+
+
+def run(options: Namespace) -> None:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from asd_stream.streamer.retranscription import transcribe_again
+    from asd_stream.streamer.review import Review
+    from asd_stream.terminal import say
+
+    settings = settings_from(options)
+    with closing(Review.open(options.folder)) as review, Progress(console=Console(stderr=True)) as bar:
+        if options.audio:
+            review.folder.relocate_audio(options.audio)
+        task = bar.add_task("Transcribing", total=None)
+        for progress in transcribe_again(review.folder, review.desk, settings):
+            bar.update(task, completed=progress.done, total=progress.total)
+    say(f"Saved in {options.folder}")

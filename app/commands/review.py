@@ -1,0 +1,49 @@
+"""Hear, check and correct a session in the browser, or list a folder of sessions."""
+
+import signal
+import time
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+from asd_stream.models.errors import InputError, SettingsError
+from asd_stream.serving import add_serving, server_from
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a session folder, or a folder that holds some")
+    parser.add_argument("--audio", type=Path, metavar="FILE", help="the session's recording, if it has moved")
+    parser.add_argument("--config", default="accurate", metavar="PRESET_OR_FILE", help="for transcribing again")
+    add_serving(parser)
+
+
+def run(options: Namespace) -> None:
+    from asd_stream.streamer.events import Blinded
+    from asd_stream.streamer.review import Review
+    from asd_stream.streamer.server import Served
+    from asd_stream.streamer.settings import load_settings
+    from asd_stream.streamer.shelf import Shelf
+    from asd_stream.terminal import say
+
+    again = load_settings(options.config)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with ExitStack() as stack:
+        server = stack.enter_context(server_from(options))
+        if (options.folder / "session.json").is_file():
+            review = stack.enter_context(closing(Review.open(options.folder, again)))
+            if options.audio:
+                review.folder.relocate_audio(options.audio)
+            if options.blind:
+                review.submit(Blinded())
+            server.start(Served(review.log, review.folder, review.submit, reviewing=True))
+        elif options.audio:
+            raise SettingsError("--audio is for one session's folder.")
+        elif options.folder.is_dir():
+            server.start(stack.enter_context(closing(Shelf(options.folder, again, blind=options.blind))))
+        else:
+            raise InputError(f"{options.folder}: no such folder. Give a session folder.")
+        with suppress(KeyboardInterrupt):
+            say(f"Review: {server.url}")
+            say("Every change is saved as it is made. Ctrl-C quits.")
+            while True:
+                time.sleep(1)

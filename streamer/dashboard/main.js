@@ -1,0 +1,13 @@
+// Each view draws itself from the record whenever that changes.
+
+import "./status.js";
+import "./controls.js";
+import "./timeline.js";
+import "./marks.js";
+import "./transcript.js";
+import "./correcting.js";
+import "./measures.js";
+import "./estimates.js";
+import { connect } from "./session.js";
+
+connect();

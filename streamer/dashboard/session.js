@@ -1,0 +1,116 @@
+// The page's one link to the server, and what every view shares. It reads the log so far, then follows it.
+
+import { toast } from "./dom.js";
+import { Record } from "./record.js";
+
+const RETRY_MS = 1000;
+const REFUSED = 1008;
+
+export const session = {
+  about: null,
+  record: new Record(),
+  /** connecting, connected, lost (it keeps trying), closed (the program has quit) or refused. */
+  connection: "connecting",
+  problem: "",
+  /** The chosen utterance's id, and the span dragged out on the timeline. */
+  chosen: null,
+  range: null,
+
+  get controllable() {
+    return this.about?.controls && this.connection === "connected";
+  },
+  /** The audio has ended, or the session was opened from its folder. */
+  get over() {
+    return this.about?.reviewing || Boolean(this.record.ended);
+  },
+};
+
+export function address(path, extra = {}) {
+  return `${path}?${new URLSearchParams({ ...Object.fromEntries(new URLSearchParams(location.search)), ...extra })}`;
+}
+
+const views = [];
+const changes = new Set();
+
+/** Draw at the next frame after any change but those that the view `ignores`: if `early`, even before the log has come. */
+export function watch(draw, ignores = [], early = false) {
+  views.push({ draw, ignores, early });
+}
+
+export function changed(what) {
+  if (!changes.size) requestAnimationFrame(drawAll);
+  changes.add(what);
+}
+
+function drawAll() {
+  const all = [...changes];
+  changes.clear();
+  for (const { draw, ignores, early } of views) {
+    if ((early || session.about) && all.some((what) => !ignores.includes(what))) draw(session.record);
+  }
+}
+
+export function choose(id, range = null) {
+  Object.assign(session, { chosen: id, range });
+  changed("choice");
+}
+
+let socket;
+
+/** Returns whether it went. */
+export function send(command) {
+  const open = session.controllable && socket.readyState === WebSocket.OPEN;
+  if (open) socket.send(JSON.stringify(command));
+  else toast("The page is not connected to the session, so nothing was changed.");
+  return open;
+}
+
+export async function fetched(path) {
+  const response = await fetch(address(path));
+  if (!response.ok) throw new RangeError(await response.text());
+  return response.json();
+}
+
+function become(connection, problem = "") {
+  Object.assign(session, { connection, problem });
+  changed("connection");
+}
+
+export async function connect() {
+  try {
+    const about = await fetched("about");
+    if (!session.about) for (const event of await fetched("events")) session.record.apply(event);
+    else if (about.created !== session.about.created || about.folder !== session.about.folder) return location.reload();
+    session.about = about;
+  } catch (error) {
+    if (error instanceof RangeError) return become("refused", error.message);
+    become("lost");
+    return setTimeout(connect, RETRY_MS);
+  }
+  changed("log");
+  follow();
+}
+
+function follow() {
+  const url = new URL(address("ws", { after: session.record.seq }), location.href);
+  url.protocol = url.protocol.replace("http", "ws");
+  socket = new WebSocket(url);
+  socket.onopen = () => become("connected");
+  socket.onmessage = ({ data }) => {
+    const event = JSON.parse(data);
+    if (event.type === "redacted") return location.reload();
+    session.record.apply(event);
+    changed(event.type);
+  };
+  socket.onclose = ({ code, reason }) => {
+    if (code === REFUSED) {
+      toast(reason);
+      follow();
+    } else if (code === 1000) {
+      become("closed");
+    } else {
+      become("lost");
+      setTimeout(connect, RETRY_MS);
+    }
+  };
+}

@@ -1,0 +1,81 @@
+// How the recording stands: state, time, level, lag, connection and alarms, and the view that shows only those.
+
+import { $, clock, html, put, write } from "./dom.js";
+import { changed, connect, session, watch } from "./session.js";
+
+const BEHIND_S = 10;
+const CONNECTIONS = { connecting: "Connecting", connected: "Connected", lost: "Reconnecting", closed: "Closed", refused: "Refused" };
+const dismissed = new Set();
+
+function state(record) {
+  if (!session.about) return ["Not connected", "held"];
+  if (record.ended) return [session.about.reviewing ? "Review" : "Ended", ""];
+  if (session.about.reviewing) return ["Interrupted", "held"];
+  if (session.connection !== "connected") return ["Not connected", "held"];
+  if (record.paused) return ["Paused", "held"];
+  if (record.started?.source === "microphone" && session.about.controls) return ["Recording", "running"];
+  return [record.level || !session.about.controls ? "Playing" : "Analysing", ""];
+}
+
+/** Each is an alarm's event, or shaped like one. */
+function alarms(record) {
+  const found = [...record.alarms.values()]
+    .map((alarm) => ({ ...alarm, active: alarm.active && (!session.over || alarm.at_s == null) }))
+    .filter((alarm) => alarm.active || !dismissed.has(alarm.seq));
+  const again = ["Try again", connect];
+  if (session.connection === "refused") found.push({ active: true, message: session.problem, button: again });
+  if (session.connection === "lost") {
+    found.push({ active: true, message: "The page has lost the session and is trying to reconnect. Check the terminal." });
+  }
+  if (session.connection === "closed") {
+    const next = session.about.controls ? " To hear or correct it, run asd-stream review on its folder." : "";
+    found.push({ message: `asd-stream has quit, so this page no longer changes.${next}`, button: again });
+  }
+  if (record.paused && !session.over) found.push({ message: "Paused. Nothing is being recorded." });
+  return found;
+}
+
+function banner({ active, message, at_s, seq, button }) {
+  const dismiss = () => dismissed.add(seq) && changed("alarm");
+  const [name, click] = button ?? (seq && !active ? ["Dismiss", dismiss] : []);
+  return html("p", { class: active ? "alarm active" : "alarm" },
+    html("b", {}, active ? "⚠ Alarm" : "Notice", at_s != null && ` at ${clock(at_s)}`),
+    html("span", {}, message),
+    name && html("button", { class: "plain", click }, name));
+}
+
+let banners = "";
+
+watch((record) => {
+  const [name, look] = state(record);
+  const running = session.about && !session.over && record.level;
+  for (const prefix of ["", "discreet-"]) {
+    write($(`${prefix}state`), name);
+    $(`${prefix}state`).className = `state ${look}`;
+    write($(`${prefix}clock`), record.length_s || running ? clock(record.length_s) : "");
+    $(`${prefix}level`).value = running && !record.paused ? record.level.peak_db : -60;
+  }
+  $("input").hidden = !running;
+  if (running) write($("lag"), `Lag ${record.level.lag_s.toFixed(1)} s`);
+  $("lag").classList.toggle("behind", record.level?.lag_s > BEHIND_S);
+  write($("connection"), CONNECTIONS[session.connection]);
+  $("connection").className = session.connection;
+
+  const found = alarms(record);
+  if (banners !== (banners = JSON.stringify(found))) put($("alarms"), found.map(banner));
+  const urgent = found.filter((alarm) => alarm.active);
+  write($("discreet-alarm"), urgent.map((alarm) => `⚠ ${alarm.message}`).join(" "));
+  document.title = `${urgent.length ? "⚠ Alarm" : name} · asd-stream`;
+}, [], true);
+
+// It is in the address, so that reloading the page does not show the family the dashboard.
+function showView() {
+  const discreet = location.hash === "#recording";
+  [$("app").hidden, $("discreet-view").hidden] = [discreet, !discreet];
+  changed("view");
+}
+
+$("discreet").onclick = () => (location.hash = "recording");
+$("leave-discreet").onclick = () => (location.hash = "");
+addEventListener("hashchange", showView);
+showView();

@@ -1,0 +1,73 @@
+"""Give a stored session's utterances new words from its audio. Their cuts, roles and corrections stay."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from asd_stream.models.audio import to_samples
+from asd_stream.models.whisper import Whisper, whisper_checkpoint
+from asd_stream.streamer.desk import Desk
+from asd_stream.streamer.events import Retranscribed, Utterance
+from asd_stream.streamer.folder import SessionFolder
+from asd_stream.streamer.loading import thread_count
+from asd_stream.streamer.segmentation import Segment
+from asd_stream.streamer.settings import Settings
+from asd_stream.streamer.sound import Sound
+from asd_stream.streamer.transcription import Transcriber
+
+_AT_ONCE = 12  # Utterances.
+_PAD = to_samples(0.19)  # As in a live session, for the soft edges of words.
+
+
+def transcribe_again(folder: SessionFolder, desk: Desk, settings: Settings) -> Iterator[Retranscribed]:
+    """Yields after each few utterances. Corrections go on meanwhile."""
+    asr, log = settings.asr, desk.log
+    with desk.lock:
+        sound, language, utterances = Sound(folder, log.record), log.record.language, log.record.utterances
+        spans = [(to_samples(each.start_s or 0), to_samples(each.end_s or 0)) for each in utterances]
+        due = [
+            at for at, each in enumerate(utterances) if _is_machine_speech(each) and each.id not in log.record.edited
+        ]
+        log.append(progress := Retranscribed(model=asr.model, done=0, total=len(due)))
+    yield progress
+    checkpoint = whisper_checkpoint(asr.model)
+    whisper = Whisper(
+        checkpoint, device=settings.device, threads=thread_count(settings), window_s=asr.window_s, beam=asr.beam
+    )
+    transcriber = Transcriber(whisper, language if language and asr.language == "auto" else asr.language)
+    for done in range(0, len(due), _AT_ONCE):
+        segments = [_segment(utterances[at].id, at, spans, sound) for at in due[done : done + _AT_ONCE]]
+        heard = transcriber.transcribe(segments, last=True)
+        with desk.lock:
+            desk.editor.reword({each.segment.id: each.words for each in heard if each.words})
+            log.append(progress := Retranscribed(model=asr.model, done=done + len(segments), total=len(due)))
+        yield progress
+    used = {"name": checkpoint.name, "revision": checkpoint.revision, "device": whisper.device}
+    folder.describe(models=folder.description().get("models", {}) | {"asr_again": used})
+
+
+def _is_machine_speech(utterance: Utterance) -> bool:
+    return utterance.kind == "speech" and utterance.tokens is None and utterance.start_s is not None
+
+
+def _segment(id_: int, at: int, spans: list[tuple[int, int]], sound: Sound) -> Segment:
+    """Padded, but never into a neighbour. Whisper reads nothing of the voice, so that is left empty."""
+    start, end = spans[at]
+    lead = min(_PAD, max(0, start - (spans[at - 1][1] if at else 0)))
+    tail = min(_PAD, max(0, spans[at + 1][0] - end)) if at + 1 < len(spans) else _PAD
+    empty = np.zeros(0, np.float32)
+    return Segment(
+        id=id_,
+        start=start,
+        end=end,
+        audio=sound.read(start - lead, lead + end - start + tail),
+        lead=lead,
+        wordless=False,
+        overlap=False,
+        alone=False,
+        voiced_s=0,
+        xvector=empty,
+        embedding=empty,
+        age=0,
+        balance_db=None,
+    )
