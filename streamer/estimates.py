@@ -14,10 +14,9 @@ from asd_stream.streamer.events import Roles
 from asd_stream.streamer.evidence import Evidence
 from asd_stream.streamer.facts import Facts
 from asd_stream.streamer.features import Moments, streams_of, word_counts
-from asd_stream.streamer.scope import OVERRIDDEN, outside_scope, unknown_age
+from asd_stream.streamer.scope import OVERRIDDEN, outside_scope, too_little, unknown_age
 from asd_stream.streamer.turns import Exchange
 
-FEWEST_EXCHANGES = 8
 HEAVIEST = 3  # How many exchanges an estimate names.
 
 
@@ -100,12 +99,8 @@ class Estimator:
     def _lacking(self, roles: Roles | None, *, final: bool) -> str | None:
         if len(self._card.withheld_items) == len(ITEMS):
             return "This model did no better than chance on any item."
-        if roles and roles.voices == 1:
-            return "Only one voice has been heard."
-        if len(self._steps) < FEWEST_EXCHANGES:
-            return f"An estimate needs {FEWEST_EXCHANGES} exchanges; {len(self._steps)} heard."
-        if roles and roles.in_doubt:
-            return "It is in doubt which voice is the child's. Confirm or correct the roles."
+        if reason := too_little(len(self._steps), roles):
+            return reason
         if self._card.scope.needs_audio and not self._steps[-1].moments.sums.any():
             return "This model was trained with audio, and the session has none."
         if self._whole_only and not final:

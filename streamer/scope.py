@@ -1,14 +1,27 @@
-"""Whether a participant is one of those that a score model is for."""
+"""Whether a session is one that a score model may be used on."""
 
 import math
 import re
 
 from asd_stream.models.score_card import Scope
+from asd_stream.streamer.events import Roles
 from asd_stream.streamer.facts import Facts
 
+FEWEST_EXCHANGES = 8
 CLEARLY_OLDER = 14.0  # The voice age from which a participant of unknown age is taken for 9 or over.
 OVERRIDDEN = "FOR RESEARCH ONLY, OUTSIDE THE MODEL'S SCOPE."
 _NOT_FLUENT = re.compile(r"(ados\W*2?\W+)?(m(od(ule)?)?)?\W*(t|toddler|[12](\.0)?)(\W+module)?", re.IGNORECASE)
+
+
+def too_little(exchanges: int, roles: Roles | None) -> str | None:
+    """Why no model should estimate from this session, or learn from it."""
+    if roles and roles.voices == 1:
+        return "Only one voice has been heard."
+    if exchanges < FEWEST_EXCHANGES:
+        return f"An estimate needs {FEWEST_EXCHANGES} exchanges; {exchanges} heard."
+    if roles and roles.in_doubt:
+        return "It is in doubt which voice is the child's. Confirm or correct the roles."
+    return None
 
 
 def outside_scope(scope: Scope, facts: Facts, language: str | None) -> str | None:

@@ -41,7 +41,8 @@ TABLE_3 = {
 }
 QUARTER = norm.pdf(norm.ppf(0.75)) / 0.25  # The mean of a standard normal's highest quarter.
 HIGHEST_CORRELATION = 0.45
-AIMED_CORRELATION = 0.41  # Leaves room for the chance of a finite cohort.
+LEAST_SPREAD = 0.89  # What that correlation leaves of the base rates' standard deviation.
+AIMED_CORRELATION = 0.40  # Leaves room for the chance of a finite cohort.
 LENGTHS = np.array([1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 26, 34, 45, 60])  # Few, so that BERT's vectors are reused.
 TOPICS = 8
 SPEAKERS, CLIPS = 60, 8
@@ -73,15 +74,15 @@ def turn_lengths(severity: float) -> Doubles:
     return np.asarray(np.exp(middle + abs(severity) / QUARTER * ((highest if severity > 0 else lowest) - middle)))
 
 
-def draw_codes(severities: Doubles, rng: np.random.Generator) -> Doubles:
-    """(sessions, items). Table 3 groups by predicted score, so noise is added until it predicts no better than aimed."""
+def draw_codes(severities: Doubles, correlation: float, rng: np.random.Generator) -> Doubles:
+    """(sessions, items), at Table 1's rates. Noise is added until the severities predict no better than asked."""
     columns = []
     for counts in TABLE_1.values():
-        thresholds = norm.ppf(np.cumsum(counts)[:-1] / sum(counts))
         noise = rng.normal(size=len(severities))
         for share in np.arange(1, 0, -0.005):
-            codes = np.digitize(share * severities + np.sqrt(1 - share**2) * noise, thresholds)
-            if spearmanr(severities, codes).statistic <= AIMED_CORRELATION:
+            noisy = share * severities + np.sqrt(1 - share**2) * noise
+            codes = np.digitize(noisy, np.quantile(noisy, np.cumsum(counts)[:-1] / sum(counts)))
+            if spearmanr(severities, codes).statistic <= correlation:
                 break
         columns.append(codes)
     return np.stack(columns, 1).astype(np.float64)
@@ -111,14 +112,21 @@ def simulate(severity: float, material: Material, evidence: Evidence, rng: np.ra
     return utterances
 
 
-def check(predictor: Predictor, examples: Sequence[Example]) -> dict[str, float]:
-    """Each item's correlation on new simulated sessions. It is a ceiling that was set, not an accuracy."""
+def check(predictor: Predictor, examples: Sequence[Example]) -> None:
+    """On new simulated sessions, the model must claim no more than it was meant to. None of this is accuracy."""
     ends = [predictor.probabilities(predictor.run(each.streams).outputs[:, 0, -1], len(each)) for each in examples]
-    codes = np.stack([each.codes for each in examples])
-    return {
-        item: float(spearmanr([expected_code(end[item]) for end in ends], codes[:, index]).statistic)
-        for index, item in enumerate(ITEMS)
-    }
+    for index, item in enumerate(ITEMS):
+        probabilities = np.stack([end[item] for end in ends])
+        correlation = spearmanr(expected_code(probabilities), [each.codes[index] for each in examples]).statistic
+        spread = spread_of(probabilities).mean() / spread_of(np.array(TABLE_1[item]) / sum(TABLE_1[item]))
+        print(f"{item}: simulated correlation {correlation:.3f}, spread {spread:.3f} of the base rates'")
+        if correlation > HIGHEST_CORRELATION or spread < LEAST_SPREAD:
+            raise SystemExit("That is surer than the published evidence allows. Nothing was saved.")
+
+
+def spread_of(probabilities: Doubles) -> Doubles:
+    """The standard deviation of the code."""
+    return np.sqrt(probabilities @ np.arange(probabilities.shape[-1]) ** 2 - expected_code(probabilities) ** 2)
 
 
 def main() -> None:
@@ -137,18 +145,16 @@ def main() -> None:
     cohorts = []
     for size in (options.sessions, options.sessions // 4):
         severities = rng.normal(size=size)
+        drawn = draw_codes(severities, AIMED_CORRELATION, rng)  # Table 3 groups by predicted score, not by code.
         examples = []
-        for index, (severity, codes) in enumerate(zip(severities, draw_codes(severities, rng), strict=True)):
+        for index, (severity, codes) in enumerate(zip(severities, drawn, strict=True)):
             streams, _ = streams_of(exchanges_of(simulate(severity, material, evidence, rng)), features, bert, evidence)
             if index % 4 == 0:  # As an imported transcript: no audio and no times.
                 streams["acoustic"][:] = streams["interaction"][:, -1] = np.nan
             examples.append(Example(str(index), streams, codes))
         cohorts.append(examples)
     predictor = fit(cohorts[0], settings, options.seed)
-    correlations = check(predictor, cohorts[1])
-    print("Correlations on new simulated sessions:", correlations)
-    if max(correlations.values()) > HIGHEST_CORRELATION:
-        raise SystemExit(f"A correlation is over {HIGHEST_CORRELATION}, more than the evidence supports.")
+    check(predictor, cohorts[1])
     card = ScoreCard(
         basis=BASIS, rests_on="balance", features=features, scope=SCOPE, calibrations=dict(predictor.calibrations)
     )

@@ -1,13 +1,11 @@
 """Fit an item's calibration to outputs on sessions that the network did not learn from."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.optimize import minimize
 
 from asd_stream.models.calibration import Calibration, Doubles
 from asd_stream.offline.training.folds import Indices
-from asd_stream.streamer.estimates import FEWEST_EXCHANGES
+from asd_stream.streamer.scope import FEWEST_EXCHANGES
 
 _PREFIXES = 8
 _STRONGEST = 0.99
@@ -25,11 +23,11 @@ def base_rates(codes: Doubles, count: int) -> Doubles:
     return np.asarray(counts / counts.sum())
 
 
-def calibrate(outputs: Doubles, lengths: Sequence[Indices], codes: Doubles, count: int) -> Calibration:
+def calibrate(outputs: Doubles, lengths: Indices, codes: Doubles, count: int) -> Calibration:
     """`outputs` and `lengths` are (sessions, prefixes), ending with the whole session; `codes` may hold NaN."""
     rates = tuple(base_rates(codes, count).tolist())
     known = np.isfinite(codes)
-    outputs, heard, truth = outputs[known], np.array(lengths)[known], codes[known].astype(int)
+    outputs, heard, truth = outputs[known], lengths[known], codes[known].astype(int)
     if len(np.unique(truth)) < 2:
         return Calibration(rates, 0, 1, 0, 1, (0, 0))
     centre, spread = outputs[:, -1].mean(), outputs[:, -1].std() + 1e-9

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from asd_stream.models.audio import Floats
 from asd_stream.models.calibration import CODES, ITEMS, Doubles
 from asd_stream.models.fusion import FusionNetwork
 from asd_stream.models.predictor import Predictor, Scaling, Streams
@@ -51,7 +52,7 @@ def fit(examples: Sequence[Example], settings: TrainingSettings, seed: int) -> P
     )
     lengths = torch.tensor([len(each) for each in examples])
     outputs = _train(network, streams, lengths, torch.from_numpy(codes).float(), left_out_by, settings).double().numpy()
-    prefixes = [prefix_lengths(len(each)) for each in examples]
+    prefixes = np.stack([prefix_lengths(len(each)) for each in examples])
     calibrations = {
         item: calibrate(outputs[..., index], prefixes, codes[:, index], count)
         for index, (item, count) in enumerate(CODES.items())
@@ -59,14 +60,17 @@ def fit(examples: Sequence[Example], settings: TrainingSettings, seed: int) -> P
     return Predictor(scalings, network, calibrations)
 
 
-def _scaling(sessions: Sequence[np.ndarray], settings: TrainingSettings, rng: np.random.Generator) -> Scaling:
+def _scaling(sessions: Sequence[Floats], settings: TrainingSettings, rng: np.random.Generator) -> Scaling:
     each = -(-_SCALING_ROWS // len(sessions))
     rows = torch.from_numpy(np.concatenate([rows[rng.permutation(len(rows))[:each]] for rows in sessions]))
     mean = rows.nanmean(0).nan_to_num()
     spread = (rows - mean).square().nanmean(0).sqrt()
     scaling = Scaling(mean, torch.where(spread > 1e-5, spread, torch.inf), torch.tensor(1.0))
-    if 0 < settings.components < min(rows.shape):
-        scaling = replace(scaling, axes=torch.pca_lowrank(scaling(rows), settings.components, center=False)[2])
+    if 0 < settings.components < rows.shape[1]:
+        # Codes belong to sessions, so the directions worth keeping are those in which whole sessions differ.
+        means = torch.stack([scaling(torch.from_numpy(session)).mean(0) for session in sessions])
+        axes = torch.linalg.svd(means - means.mean(0), full_matrices=False).Vh[: settings.components]
+        scaling = replace(scaling, axes=axes.T)
     variance = scaling(rows).square().sum(1).mean().clamp(min=1)
     return replace(scaling, gain=(_STREAM_VARIANCE / variance).sqrt())
 

@@ -1,0 +1,83 @@
+"""Time one live update, and `train` on a large simulated cohort whose features are cached.
+
+python benchmarks/estimate_speed.py prepare DATA WORK    88 session folders of 300 exchanges (2 GB); DATA has voices/
+python benchmarks/estimate_speed.py train WORK
+python benchmarks/estimate_speed.py live WORK
+"""
+
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from cohorts import Voices, simulate
+
+from asd_stream.models.calibration import ITEMS
+from asd_stream.models.score_model import load_score_model
+from asd_stream.offline.sheets import write_csv
+from asd_stream.streamer.estimates import Estimator
+from asd_stream.streamer.events import Language, SessionEnded, SessionStarted
+from asd_stream.streamer.evidence import Evidence
+from asd_stream.streamer.facts import Facts
+from asd_stream.streamer.folder import SessionFolder
+from asd_stream.streamer.log import Log
+from asd_stream.streamer.turns import Exchange, exchanges_of
+
+EXCHANGES, DISTINCT = 300, 30  # A session's exchanges recur, which spares BERT here and saves nothing in training.
+TIMED = 20
+
+
+def prepare(data, work):
+    bert, rng, labels = load_score_model("bundled", threads=2).bert, np.random.default_rng(0), []
+    for index, session in enumerate(
+        simulate("words", Voices(data / "voices"), seed=0, exchanges=DISTINCT, correlation=0.7)
+    ):
+        folder, facts = SessionFolder.create(work / "sessions" / f"P{index}"), Facts(age=rng.integers(10, 20))
+        with closing(Log(folder.events)) as log, closing(Evidence(folder.evidence)) as evidence:
+            log.append(SessionStarted(source="samples", name="simulated", facts=facts))
+            log.append(Language(code="en"))
+            for id_ in range(2 * EXCHANGES):
+                place, times = id_ % (2 * DISTINCT), {"start_s": 5 * id_ + rng.random(), "end_s": 5 * id_ + 4}
+                log.append(session.utterances[place].model_copy(update={"id": id_, **times}))
+                evidence.put_descriptors(id_, session.descriptors[place])
+            log.append(SessionEnded(duration_s=10 * EXCHANGES))
+            evidence.lexical(bert, [exchange.texts for exchange in exchanges_of(session.utterances)])
+        labels.append([f"P{index}", rng.choice(["f", "m"]), *session.codes.astype(int).tolist()])
+    write_csv(work / "scores.csv", ["participant", "sex", *ITEMS], labels)
+
+
+def train(work):
+    shutil.rmtree(work / "model", ignore_errors=True)
+    began = time.perf_counter()
+    arguments = ["train", work / "sessions", "--labels", work / "scores.csv", "--out", work / "model"]
+    subprocess.run([sys.executable, "-P", "-m", "asd_stream", *arguments], check=True)
+    print(f"The whole command, with its 26 fits and its report: {time.perf_counter() - began:.0f} s")
+
+
+def live(work):
+    """From an exchange's close to its estimate. BERT has never met a timed exchange."""
+    folder = SessionFolder(work / "sessions" / "P0")
+    exchanges = exchanges_of(folder.read().utterances)
+    for name in ("bundled", str(work / "model")):
+        with closing(Evidence(folder.evidence)) as evidence:
+            estimator = Estimator(load_score_model(name, threads=2), evidence)
+            for count in (10, 1000):
+                estimator.rewind(0)
+                estimator.step((exchanges * 4)[: count - 1])
+                spent = []
+                for each in exchanges[:TIMED]:
+                    reply = each.child[0].model_copy(update={"text": f"{each.child[0].text} {time.time_ns()}"})
+                    estimator.rewind(count - 1)
+                    began = time.perf_counter()
+                    estimator.step([Exchange(each.adult, (reply,))])
+                    estimate = estimator.estimate(Facts(age=13), None, final=False)
+                    spent.append(1000 * (time.perf_counter() - began))
+                    assert estimate.items, estimate.reason
+                print(f"{name}, exchange {count}: median {np.median(spent):.0f} ms, longest {max(spent):.0f} ms")
+
+
+if __name__ == "__main__":
+    {"prepare": prepare, "train": train, "live": live}[sys.argv[1]](*map(Path, sys.argv[2:]))

@@ -1,0 +1,56 @@
+"""What a model has to beat: a calibrated straight line through word counts, or through age."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from asd_stream.models.audio import Floats
+from asd_stream.models.calibration import CODES, Doubles
+from asd_stream.offline.training.calibrating import calibrate, prefix_lengths
+from asd_stream.offline.training.cohort import ScoredSession
+from asd_stream.offline.training.fitting import Example
+from asd_stream.offline.training.validation import Forecast
+from asd_stream.streamer.features import word_counts
+
+MEAN, WORD_COUNT, AGE = "mean", "word count", "age"
+_STREAM = "baseline"
+
+
+def mean_turn_lengths(session: ScoredSession) -> Doubles:
+    """(exchanges, 2): the adult's and the child's words a turn, up to each exchange."""
+    counts = np.array([word_counts(exchange) for exchange in session.exchanges])
+    return np.asarray(counts.cumsum(0) / np.arange(1, len(counts) + 1)[:, None])
+
+
+def baseline_examples(sessions: Sequence[ScoredSession]) -> dict[str, list[Example]]:
+    """Age is a baseline where at least half of the ages are known; the rest count as the mean."""
+    rows = {WORD_COUNT: [np.log1p(mean_turn_lengths(session)) for session in sessions]}
+    if 2 * sum(session.facts.age is not None for session in sessions) >= len(sessions):
+        rows[AGE] = [np.full((len(each.exchanges), 1), each.facts.age or np.nan) for each in sessions]
+    return {
+        name: [
+            Example(session.participant, {_STREAM: values.astype(np.float32)}, session.codes)
+            for session, values in zip(sessions, column, strict=True)
+        ]
+        for name, column in rows.items()
+    }
+
+
+def learn_line(examples: Sequence[Example], _seed: int) -> Forecast:
+    lengths = np.stack([prefix_lengths(len(each)) for each in examples])
+    rows = np.stack([each.streams[_STREAM][at - 1] for each, at in zip(examples, lengths, strict=True)])
+    mean = np.ma.masked_invalid(rows[:, -1]).mean(0).filled(0)
+
+    def centred(values: Floats) -> Doubles:
+        return np.nan_to_num(values - mean).astype(np.float64)
+
+    lines = {}
+    for (item, count), codes in zip(CODES.items(), np.stack([each.codes for each in examples], 1), strict=True):
+        known = np.isfinite(codes)
+        design = np.column_stack([centred(rows[known, -1]), np.ones(known.sum())])
+        slopes = np.linalg.lstsq(design, codes[known])[0][:-1]
+        lines[item] = slopes, calibrate(centred(rows) @ slopes, lengths, codes, count)
+    return lambda each: {
+        item: calibration.probabilities(centred(each.streams[_STREAM]) @ slopes, np.arange(len(each)) + 1)
+        for item, (slopes, calibration) in lines.items()
+    }

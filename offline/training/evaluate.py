@@ -1,0 +1,109 @@
+"""Score a finished model on new sessions, or compare ways of building one."""
+
+import shutil
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+
+from asd_stream.models.errors import InputError
+from asd_stream.models.score_card import ScoreCard
+from asd_stream.models.score_model import OWN_BERT, ScoreModel
+from asd_stream.offline.training.cohort import Cohort, ScoredSession, codes_of, examples_of, participants_of
+from asd_stream.offline.training.comparison import Compared, compare
+from asd_stream.offline.training.folds import FEWEST_PARTICIPANTS, check_enough, repeated_folds
+from asd_stream.offline.training.labels import participant_key
+from asd_stream.offline.training.outputs import whole_folder, write_folds, write_page, write_predictions, write_results
+from asd_stream.offline.training.plots import plots_of
+from asd_stream.offline.training.quick_thought import QuickThought
+from asd_stream.offline.training.results import Results, marks_of, results_of
+from asd_stream.offline.training.train import basis_of, caution_of, described, method_of, site_bert
+from asd_stream.offline.training.validation import predict
+from asd_stream.streamer.scope import OVERRIDDEN, outside_scope, unknown_age
+from asd_stream.streamer.settings import Settings
+
+
+def check_unseen(card: ScoreCard, participants: Iterable[str]) -> None:
+    trained = set(map(participant_key, card.participants))
+    if seen := sorted({each for each in participants if participant_key(each) in trained}):
+        named = ", ".join(seen[:10]) + (f" and {len(seen) - 10} more" if len(seen) > 10 else "")
+        raise InputError(f"The model was trained on {named}, so its score on them would be too good. Leave them out.")
+
+
+def evaluate(
+    model: ScoreModel, cohort: Cohort, settings: Settings, out: Path, *, ignore_scope: bool
+) -> tuple[str, Results]:
+    """Returns the basis with the results. A session that the model would withhold for is left out."""
+    card = model.card
+    check_unseen(card, participants_of(cohort.sessions))
+    sessions, left_out, basis = [], list(cohort.left_out), card.basis
+    for session in cohort.sessions:
+        outside = _outside(card, session)
+        if card.scope.needs_audio and not session.has_audio:
+            left_out.append(f"{session.name}: The model was trained with audio, and the session has none.")
+        elif outside and not ignore_scope:
+            left_out.append(f"{session.name}: {outside}")
+        else:
+            sessions.append(session)
+            basis = f"{OVERRIDDEN} {card.basis}" if outside else basis
+    if not sessions:
+        raise InputError(f"No session can be scored. {left_out[-1] if left_out else 'The table has no codes.'}")
+    participants, codes, marks = participants_of(sessions), codes_of(sessions), marks_of(sessions)
+    splits = (
+        repeated_folds(participants, codes, settings.training) if len(set(participants)) >= FEWEST_PARTICIPANTS else []
+    )
+    with whole_folder(out) as folder:
+        predictions = predict(examples_of(sessions, card.features, model.bert), model.predictor, marks.exchanges)
+        results = results_of(sessions, predictions, marks, splits)
+        method = f"Scored on {described(sessions)}. It was trained on none of them.{caution_of(sessions)}"
+        if splits:
+            method += " The word-count and age baselines are cross-validated on these same sessions."
+        write_page(
+            folder / "report.html",
+            "report.html",
+            title="A score model on new sessions",
+            basis=basis,
+            method=method,
+            results=results,
+            withheld=card.withheld_items,
+            left_out=left_out,
+            plots=plots_of(results, predictions, codes),
+        )
+        write_predictions(folder, sessions, {"new sessions": predictions}, basis)
+        write_results(folder, basis, models=model.revisions, left_out=left_out, **asdict(results))
+    return basis, results
+
+
+def compare_levels(
+    cohort: Cohort, settings: Settings, out: Path, *, quick_thought: bool, adapt_epochs: int
+) -> tuple[str, list[Compared]]:
+    """Returns the basis with the rows."""
+    sessions, training = cohort.sessions, settings.training
+    check_enough(participants_of(sessions))
+    splits, basis = repeated_folds(participants_of(sessions), codes_of(sessions), training), basis_of(sessions)
+    with whole_folder(out) as folder:
+        bert, adaptation = site_bert(sessions, settings, folder, adapt_epochs)
+        encoder = QuickThought([session.texts for session in sessions], training.seed) if quick_thought else None
+        rows = list(compare(sessions, splits, training, bert, encoder))
+        if adaptation:
+            shutil.rmtree(folder / OWN_BERT)
+        write_page(
+            folder / "report.html",
+            "comparison.html",
+            title="Levels and streams compared",
+            basis=basis,
+            method=method_of(training, sessions),
+            rows=rows,
+            left_out=cohort.left_out,
+            quick_thought=quick_thought,
+            adaptation=adaptation,
+        )
+        write_folds(folder, sessions, {"participants": splits})
+        write_results(folder, basis, settings=training.model_dump(), rows=[*map(asdict, rows)])
+    return basis, rows
+
+
+def _outside(card: ScoreCard, session: ScoredSession) -> str | None:
+    voice_age = session.roles.voice_age if session.roles else None
+    return outside_scope(card.scope, session.facts, session.language) or unknown_age(
+        card.scope, session.facts, voice_age
+    )

@@ -1,0 +1,32 @@
+"""The units that Table 2 of the paper compares: a sentence, a turn, two turns side by side, or an exchange."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from asd_stream.models.audio import Floats
+from asd_stream.models.score_card import Order, ZScores
+from asd_stream.streamer.evidence import Evidence
+from asd_stream.streamer.features import frames_of, running_moments
+from asd_stream.streamer.turns import Exchange, Turn
+
+Level = Literal["sentence", "turn", "joint"]
+
+
+def units_of(exchanges: Sequence[Exchange], level: Level, order: Order) -> list[Turn]:
+    """An utterance stands for a sentence."""
+    turns = [turn for each in exchanges for turn in (each.adult, each.child)[:: 1 if order == "adult-first" else -1]]
+    return [(utterance,) for turn in turns for utterance in turn] if level == "sentence" else turns
+
+
+def acoustic_rows(units: Sequence[Turn], evidence: Evidence, z_scores: ZScores) -> Floats:
+    frames = [frames_of(unit, evidence) for unit in units]
+    moments = running_moments([(each,) for each in frames])
+    scales = moments if z_scores == "running" else moments[-1:] * len(moments)
+    return np.stack([scale.summary(each) for scale, each in zip(scales, frames, strict=True)])
+
+
+def paired(rows: Floats, level: Level) -> Floats:
+    """At the joint level, an exchange's two turns make one row."""
+    return rows.reshape(len(rows) // 2, -1) if level == "joint" else rows
