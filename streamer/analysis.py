@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from asd_stream.models.score_model import ScoreModel
 from asd_stream.streamer.editor import Editor
 from asd_stream.streamer.edits import with_pitch
-from asd_stream.streamer.estimates import Estimator
-from asd_stream.streamer.events import Correction, Label, Relabelled, Roles, Utterance
+from asd_stream.streamer.estimates import FEWEST_EXCHANGES, Estimator
+from asd_stream.streamer.events import Correction, Course, Label, Point, Relabelled, Roles, Utterance
 from asd_stream.streamer.evidence import Evidence, VoicePrint
 from asd_stream.streamer.labelling import Labeller
 from asd_stream.streamer.log import Log
@@ -15,6 +15,7 @@ from asd_stream.streamer.profiles import Example
 from asd_stream.streamer.schema import Event
 from asd_stream.streamer.turns import Exchange
 
+_COURSE_POINTS = 24
 _BETWEEN_LOOKS = 8  # Exchanges scored between two looks for a waiting correction.
 
 
@@ -35,7 +36,7 @@ class Analysis:
         self._evidence.put_voice(utterance.id, voice)
         labeller.add(utterance.model_copy(update={"role_confidence": 0}), voice)
         (*revised, label), roles = labeller.relabel(self._record)
-        utterance = with_pitch(utterance, self._evidence.descriptors(utterance.id))
+        utterance = with_pitch(utterance, self._evidence.pitch(utterance.id))
         self._log.append(utterance.model_copy(update=dict(label)))
         if self._revise(revised, roles):
             self.editor.refold()
@@ -84,7 +85,17 @@ class Analysis:
         record, final = self._record, self.editor.clock_s == math.inf
         estimate = self._estimator.estimate(record.facts, record.roles, final=final, language=record.language)
         if record.stale or not _same(estimate, record.estimate):
+            if estimate.items and (record.stale or final):
+                self._log.append(self._course())
             self._log.append(estimate)
+
+    def _course(self) -> Course:
+        last = len(self._scored)
+        points = []
+        for count in reversed(range(last, FEWEST_EXCHANGES - 1, -math.ceil(last / _COURSE_POINTS))):
+            at_s, items = self._estimator.after(count)
+            points.append(Point(exchanges=count, at_s=at_s, items=items))
+        return Course(points=tuple(points))
 
     def _score(self, most: int) -> bool:
         """The estimator keeps its work up to the first exchange that differs. Returns whether it had any to do."""

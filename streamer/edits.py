@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
 
-from asd_stream.models.acoustics import FRAMES_PER_S, PITCH
+from asd_stream.models.acoustics import FRAMES_PER_S
 from asd_stream.models.audio import Floats
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.events import (
@@ -50,9 +51,8 @@ def check(correction: Correction, record: Record) -> None:
             raise InputError("There is nothing to undo.")
 
 
-def with_pitch(utterance: Utterance, frames: Floats | None) -> Utterance:
-    """`frames` are its descriptors."""
-    pitches = np.zeros(0) if frames is None else np.sort(frames[frames[:, PITCH] > 0, PITCH])
+def with_pitch(utterance: Utterance, track: Floats | None) -> Utterance:
+    pitches = np.zeros(0) if track is None else np.sort(track[track > 0])
     if len(pitches) < _FEWEST_VOICED:
         return utterance.model_copy(update={"pitch_hz": None, "pitch_range_st": None})
     low, median, high = (float(pitches[round(share * (len(pitches) - 1))]) for share in (0.1, 0.5, 0.9))
@@ -119,37 +119,34 @@ def _halves(whole: Utterance, at: int, id_: int, evidence: Evidence) -> list[Utt
     count = ends.index(len(texts[0])) + 1 if len(texts[0]) in ends[:-1] else 0
     words = (whole.words[:count], whole.words[count:]) if count else ((), ())
     times: list[dict[str, float]] = [{}, {}]
-    share = at / len(whole.text)
     if whole.start_s is not None and whole.end_s is not None:
-        length_s = whole.end_s - whole.start_s
-        cut_s = round(whole.start_s + share * length_s, 3)
-        times = [
-            {"end_s": words[0][-1].end_s if count else cut_s},
-            {"start_s": words[1][0].start_s if count else cut_s},
-        ]
-        share = (times[0]["end_s"] - whole.start_s) / length_s if length_s else share
-    frames, voice = evidence.descriptors(whole.id), evidence.voice(whole.id)
-    parts: list[Floats | None] = [None, None]
-    if frames is not None:
-        cut = round(share * len(frames))
-        skipped = round((times[1].get("start_s", 0) - times[0].get("end_s", 0)) * FRAMES_PER_S)
-        parts = [frames[:cut], frames[cut + max(0, skipped) :]]
+        cut_s = round(whole.start_s + at / len(whole.text) * (whole.end_s - whole.start_s), 3)
+        end_s, start_s = (words[0][-1].end_s, words[1][0].start_s) if count else (cut_s, cut_s)
+        times = [{"end_s": end_s}, {"start_s": start_s}]
+        ends_at, starts_at = (round((each - whole.start_s) * FRAMES_PER_S) for each in (end_s, start_s))
+        for get, put in _framed(evidence):
+            if (frames := get(whole.id)) is not None:
+                put(id_, frames[:ends_at])
+                put(id_ + 1, frames[starts_at:])
     halves = []
-    for index, part in enumerate(parts):
-        changes = {"id": id_ + index, "text": texts[index], "words": words[index], **times[index]}
-        halves.append(with_pitch(whole.model_copy(update=changes | {"tokens": _tokens(whole, texts[index])}), part))
-        if part is not None:
-            evidence.put_descriptors(id_ + index, part)
-        if voice:  # A split often parts two people, so no prototype should learn from the voice they share.
+    for index, text in enumerate(texts):
+        changes = {"id": id_ + index, "text": text, "words": words[index], "tokens": _tokens(whole, text)}
+        halves.append(with_pitch(whole.model_copy(update=changes | times[index]), evidence.pitch(id_ + index)))
+        # A split often parts two people, so no prototype should learn from the voice that the halves share.
+        if voice := evidence.voice(whole.id):
             evidence.put_voice(id_ + index, replace(voice, clean=False))
     return halves
 
 
+def _framed(evidence: Evidence) -> list[tuple[Callable[[int], Floats | None], Callable[[int, Floats], None]]]:
+    """How to get and put each kind of evidence that has a row for every 10 ms."""
+    return [(evidence.descriptors, evidence.put_descriptors), (evidence.pitch, evidence.put_pitch)]
+
+
 def _joined(first: Utterance, second: Utterance, id_: int, evidence: Evidence) -> Utterance:
-    found = [frames for each in (first, second) if (frames := evidence.descriptors(each.id)) is not None]
-    frames = np.concatenate(found) if found else None
-    if frames is not None:
-        evidence.put_descriptors(id_, frames)
+    for get, put in _framed(evidence):
+        if found := [frames for each in (first, second) if (frames := get(each.id)) is not None]:
+            put(id_, np.concatenate(found))
     if voice := evidence.voice(first.id):
         evidence.put_voice(id_, voice)
     text, words = f"{first.text} {second.text}".strip(), second.words
@@ -166,4 +163,4 @@ def _joined(first: Utterance, second: Utterance, id_: int, evidence: Evidence) -
         "tokens": None if first.tokens is None else first.tokens + (second.tokens or ()),
         "unintelligible": first.unintelligible or second.unintelligible,
     }
-    return with_pitch(first.model_copy(update=changes), frames)
+    return with_pitch(first.model_copy(update=changes), evidence.pitch(id_))

@@ -24,6 +24,7 @@ PRAGMA journal_mode = TRUNCATE;
 PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS voices (id INTEGER PRIMARY KEY, embedding, voiced_s, clean, age, pitch_hz, balance_db);
 CREATE TABLE IF NOT EXISTS descriptors (id INTEGER PRIMARY KEY, frames);
+CREATE TABLE IF NOT EXISTS pitches (id INTEGER PRIMARY KEY, track);
 CREATE TABLE IF NOT EXISTS lexical (key PRIMARY KEY, vector);
 CREATE TABLE IF NOT EXISTS examples (id INTEGER PRIMARY KEY, role, embedding);
 """
@@ -77,6 +78,14 @@ class Evidence:
         row = self._store.execute("SELECT frames FROM descriptors WHERE id = ?", (id_,)).fetchone()
         return row and np.frombuffer(row[0], np.float32).reshape(-1, DESCRIPTORS)
 
+    def put_pitch(self, id_: int, track: Floats) -> None:
+        self._put("pitches", [(id_, track.tobytes())])
+
+    def pitch(self, id_: int) -> Floats | None:
+        """Hz for each 10 ms from the utterance's start, and 0 where there is no voicing."""
+        row = self._store.execute("SELECT track FROM pitches WHERE id = ?", (id_,)).fetchone()
+        return row and np.frombuffer(row[0], np.float32)
+
     def lexical(self, bert: "Bert", passages: Sequence["Passage"]) -> Floats:
         """BERT's vectors, (passages, width). Each text is encoded once for each model."""
         keys = [hashlib.sha256(repr((bert.checkpoint.revision, passage)).encode()).digest() for passage in passages]
@@ -97,6 +106,7 @@ class Evidence:
                 "DELETE FROM voices WHERE embedding = (SELECT embedding FROM voices WHERE id = ?)", (id_,)
             )
             self._store.execute("DELETE FROM descriptors WHERE id = ?", (id_,))
+            self._store.execute("DELETE FROM pitches WHERE id = ?", (id_,))
         self._store.executescript("DELETE FROM lexical; VACUUM;")
 
     def close(self) -> None:

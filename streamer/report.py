@@ -18,6 +18,7 @@ ITEM_NAMES = {
     "INS": "Insight",
     "ARSC": "Reciprocal communication",
 }
+_BY_ACTIVITY = ("talk_s", "talk_share", "words", "words_per_turn", "latency_s", "questions", "initiations")
 _LANE_WIDTH = 640
 _TICKS_S = (5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 86_400)
 
@@ -51,8 +52,8 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters["clock"] = clock
-    pages.globals |= {"ITEM_NAMES": ITEM_NAMES, "course": _course}
+    pages.filters |= {"clock": clock, "ord": ord}
+    pages.globals |= {"ITEM_NAMES": ITEM_NAMES, "BY_ACTIVITY": _BY_ACTIVITY, "course": _course}
     pages.globals |= {"DOUBTFUL_ROLE": DOUBTFUL_ROLE, "DOUBTFUL_WORD": DOUBTFUL_WORD}
     return pages.get_template("report_page.html")
 

@@ -19,21 +19,27 @@ _AT_ONCE = 12  # Utterances.
 _PAD = to_samples(0.19)  # As in a live session, for the soft edges of words.
 
 
-def transcribe_again(folder: SessionFolder, desk: Desk, settings: Settings) -> Iterator[Retranscribed]:
+def transcribe_again(
+    folder: SessionFolder, desk: Desk, settings: Settings, whisper: Whisper | None = None
+) -> Iterator[Retranscribed]:
     """Yields after each few utterances. Corrections go on meanwhile."""
     asr, log = settings.asr, desk.log
+    sound = Sound(folder, log.record)
+    whisper = whisper or Whisper(
+        whisper_checkpoint(asr.model),
+        device=settings.device,
+        threads=thread_count(settings),
+        window_s=asr.window_s,
+        beam=asr.beam,
+    )
     with desk.lock:
-        sound, language, utterances = Sound(folder, log.record), log.record.language, log.record.utterances
+        language, utterances = log.record.language, log.record.utterances
         spans = [(to_samples(each.start_s or 0), to_samples(each.end_s or 0)) for each in utterances]
         due = [
             at for at, each in enumerate(utterances) if _is_machine_speech(each) and each.id not in log.record.edited
         ]
         log.append(progress := Retranscribed(model=asr.model, done=0, total=len(due)))
     yield progress
-    checkpoint = whisper_checkpoint(asr.model)
-    whisper = Whisper(
-        checkpoint, device=settings.device, threads=thread_count(settings), window_s=asr.window_s, beam=asr.beam
-    )
     transcriber = Transcriber(whisper, language if language and asr.language == "auto" else asr.language)
     for done in range(0, len(due), _AT_ONCE):
         segments = [_segment(utterances[at].id, at, spans, sound) for at in due[done : done + _AT_ONCE]]
@@ -42,7 +48,7 @@ def transcribe_again(folder: SessionFolder, desk: Desk, settings: Settings) -> I
             desk.editor.reword({each.segment.id: each.words for each in heard if each.words})
             log.append(progress := Retranscribed(model=asr.model, done=done + len(segments), total=len(due)))
         yield progress
-    used = {"name": checkpoint.name, "revision": checkpoint.revision, "device": whisper.device}
+    used = {"name": whisper.checkpoint.name, "revision": whisper.checkpoint.revision, "device": whisper.device}
     folder.describe(models=folder.description().get("models", {}) | {"asr_again": used})
 
 

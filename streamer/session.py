@@ -145,7 +145,7 @@ class Session:
             raise error if isinstance(error, AsdStreamError) else AsdStreamError(message) from error
         while self.source.read() is not None:
             self._wait()
-        raise AsdStreamError(f"{cause}. The audio is safe: analyse it with --file {self.folder.audio}") from error
+        raise AsdStreamError(f"{cause}. The audio is safe: go on with asd-stream finish {self.folder.path}") from error
 
     def _save(self) -> None:
         """What a microphone heard may be in memory alone, so it waits for room on the disk."""

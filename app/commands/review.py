@@ -47,3 +47,12 @@ def run(options: Namespace) -> None:
             say("Every change is saved as it is made. Ctrl-C quits.")
             while True:
                 time.sleep(1)
+    _update_study(options.folder.resolve())
+
+
+def _update_study(folder: Path) -> None:
+    """A batch's table and cohort page follow the corrections."""
+    from asd_stream.offline.batch.study import is_study, rewrite_study
+
+    for study in filter(is_study, (folder, folder.parent)):
+        rewrite_study(study)

@@ -1,6 +1,6 @@
 // The bar's title and buttons: participant, pause, stop, transcribing again and the report.
 
-import { $, dialog, html, write } from "./dom.js";
+import { $, dialog, html, toast, write } from "./dom.js";
 import { address, send, session, watch } from "./session.js";
 
 watch((record) => {
@@ -20,7 +20,7 @@ watch((record) => {
   $("discreet").hidden = over;
   $("again").hidden = !over || !about.controls || Boolean(about.no_audio) || record.started?.source === "transcript";
   const { done = 0, total = 0 } = record.retranscribed ?? {};
-  write($("again"), done < total ? `Transcribing again: ${done} of ${total}` : "Transcribe again");
+  write($("again"), done < total ? `Transcribed again: ${done} of ${total}` : "Transcribe again");
   for (const id of ["facts", "pause", "stop", "again"]) $(id).disabled = !controllable;
   $("report").disabled = session.connection !== "connected";
 }, ["level"]);
@@ -57,7 +57,7 @@ $("again").onclick = () =>
     "Whisper hears each utterance again with slower, more accurate settings. Roles, cuts and the words that you typed stay. ",
     "It can take as long as the session did, and you can go on correcting. Earlier corrections can then no longer be undone."), {
     action: "Transcribe again",
-    accept: () => send({ type: "transcribe_again" }),
+    accept: () => send({ type: "transcribe_again" }) && toast("Loading Whisper. The words will change as it goes."),
   });
 
 $("report").onclick = () =>

@@ -7,6 +7,7 @@ import { choose, send, session, watch } from "./session.js";
 
 const BAR = 33;
 const STATUSES = { withheld: "Withheld", provisional: "Provisional", final: "Final" };
+const percent = (chance) => (chance < 0.005 ? "<1%" : `${Math.round(100 * chance)}%`);
 const interval = (item) => [...new Set(item.interval)].join(" to ");
 
 /** Filled bars are inside the interval. */
@@ -16,7 +17,7 @@ function distribution({ probabilities, interval: [low, high] }, height) {
     const [x, tall] = [BAR * code, Math.max(0.3, chance * (floor - 12))];
     return [
       svg("rect", { class: low <= code && code <= high ? "within" : "without", x: x + 3, y: floor - tall, width: BAR - 9, height: tall, rx: 1 }),
-      svg("text", { x: x + 15, y: floor - tall - 3, "text-anchor": "middle" }, `${Math.round(100 * chance)}%`),
+      svg("text", { x: x + 15, y: floor - tall - 3, "text-anchor": "middle" }, percent(chance)),
       svg("text", { x: x + 15, y: height - 1, "text-anchor": "middle" }, code),
     ];
   });
@@ -44,7 +45,7 @@ function course(name, top, left, right, height) {
 }
 
 function chart(name, item, width, height) {
-  const chances = item.probabilities.map((chance, code) => `code ${code}: ${Math.round(100 * chance)}%`).join(", ");
+  const chances = item.probabilities.map((chance, code) => `code ${code}: ${percent(chance)}`).join(", ");
   return svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": chances },
     distribution(item, height), course(name, item.probabilities.length - 1, 4 * BAR + 22, width - 2, height));
 }
@@ -79,7 +80,7 @@ function explain(name) {
 const title = (name) => html("span", {}, html("b", {}, name), html("small", {}, ` ${session.about.items[name] ?? ""}`));
 
 function contents(estimate) {
-  const height = Math.round(Math.max(46, Math.min(84, ($("estimates").clientHeight - 150) / 4 - 38)));
+  const height = Math.round(Math.max(46, Math.min(84, ($("estimates").clientHeight - 152) / 4 - 35)));
   const width = Math.max(280, $("estimates").clientWidth - 24);
   return [
     html("p", { class: "caution" }, html("b", {}, estimate.notice), ` ${estimate.basis}`),
@@ -88,10 +89,13 @@ function contents(estimate) {
     Object.entries(estimate.items).map(([name, item]) =>
       html("button", { class: "item", "data-item": name, title: "See what it rests on", click: () => explain(name) },
         title(name),
-        html("span", {}, html("b", { class: "expected" }, item.expected.toFixed(1)), html("small", {}, ` 80%: ${interval(item)}`)),
+        html("span", {}, html("b", { class: "expected" }, item.expected.toFixed(1)), html("small", {}, ` (${interval(item)})`)),
         chart(name, item, width, height))),
     Object.entries(estimate.withheld_items).map(([name, reason]) => html("p", {}, title(name), html("br"), `Withheld. ${reason}`)),
-    html("p", { class: "soft" }, estimate.reason ? "" : `${plural(estimate.exchanges, "exchange")}. ${estimate.rests_on ?? ""}`),
+    !estimate.reason && [
+      html("p", {}, `${plural(estimate.exchanges, "exchange")}. ${estimate.rests_on ?? ""}`),
+      html("p", { class: "soft" }, "Expected code (80% interval), chance of each code, and course. Higher means more difficulty."),
+    ],
   ];
 }
 

@@ -31,6 +31,7 @@ export function address(path, extra = {}) {
 
 const views = [];
 const changes = new Set();
+let pending = null;
 
 /** Draw at the next frame after any change but those that the view `ignores`: if `early`, even before the log has come. */
 export function watch(draw, ignores = [], early = false) {
@@ -38,11 +39,15 @@ export function watch(draw, ignores = [], early = false) {
 }
 
 export function changed(what) {
-  if (!changes.size) requestAnimationFrame(drawAll);
+  // A hidden tab gets no frames, and its title must still show an alarm.
+  if (!pending) pending = [requestAnimationFrame(drawAll), setTimeout(drawAll, 500)];
   changes.add(what);
 }
 
 function drawAll() {
+  cancelAnimationFrame(pending[0]);
+  clearTimeout(pending[1]);
+  pending = null;
   const all = [...changes];
   changes.clear();
   for (const { draw, ignores, early } of views) {

@@ -31,6 +31,9 @@ function alarms(record) {
     const next = session.about.controls ? " To hear or correct it, run asd-stream review on its folder." : "";
     found.push({ message: `asd-stream has quit, so this page no longer changes.${next}`, button: again });
   }
+  if (session.about?.reviewing && !record.ended) {
+    found.push({ message: "This session was interrupted. Close the review and run asd-stream finish on its folder to analyse the rest." });
+  }
   if (record.paused && !session.over) found.push({ message: "Paused. Nothing is being recorded." });
   return found;
 }
