@@ -11,7 +11,7 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
-from asd_stream.models.audio import RATE
+from asd_stream.models.audio import RATE, finite
 from asd_stream.models.errors import AsdStreamError, InputError, SettingsError
 from asd_stream.streamer.decoding import MOST_CHANNELS
 from asd_stream.streamer.engine import Engine
@@ -121,7 +121,7 @@ def _as_floats(samples: Any) -> Any:
             f"Samples should be numbers shaped (samples,) or (samples, channels), not {samples.dtype} {samples.shape}."
         )
     scale = -float(np.iinfo(samples.dtype).min) if samples.dtype.kind == "i" else 1
-    return np.ascontiguousarray(np.clip(np.nan_to_num(samples / scale), -4, 4), np.float32)
+    return finite(samples / scale)
 
 
 def _configured(options: dict[str, Any]) -> tuple[Settings, Facts]:

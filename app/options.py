@@ -70,7 +70,10 @@ def add_facts(parser: ArgumentParser) -> None:
 
 def facts_from(options: Namespace, **defaults: object) -> "Facts":
     from asd_stream.streamer.facts import Facts
+    from asd_stream.streamer.profiles import load_profile
     from asd_stream.streamer.schema import validated
 
     given = {name: value for name in Facts.model_fields if (value := getattr(options, name, None)) is not None}
+    for path in getattr(options, "voices", None) or ():
+        load_profile(path)  # A mistyped name should be known before a session begins.
     return validated(Facts, defaults | given, "Options")

@@ -1,7 +1,7 @@
 """The form in which every model takes audio."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 RATE = 16_000
 
@@ -14,6 +14,11 @@ def to_samples(seconds: float) -> int:
 
 def to_seconds(samples: int) -> float:
     return round(samples / RATE, 3)
+
+
+def finite(audio: ArrayLike) -> Floats:
+    """A floating-point file can hold anything. What is not a number becomes silence."""
+    return np.ascontiguousarray(np.clip(np.nan_to_num(audio, posinf=0, neginf=0), -4, 4), np.float32)
 
 
 def to_pcm(audio: Floats) -> NDArray[np.int16]:

@@ -141,7 +141,7 @@ def _suppressed(tokenizer: Any) -> list[int]:
 
 
 @cache
-def _in_one_script(language: str) -> Callable[[str], str]:
+def in_one_script(language: str) -> Callable[[str], str]:
     """Whisper flips between Simplified and Traditional characters, which would count one word as two."""
     if language != "zh":
         return str
@@ -154,7 +154,7 @@ def _in_one_script(language: str) -> Callable[[str], str]:
 def _timed_words(tokenizer: Any, tokens: list[int], alignment: Any) -> list[TimedWord]:
     path = np.array(alignment.alignments)  # (steps, 2): a token's index and the encoder's step.
     onsets = path[np.minimum(np.searchsorted(path[:, 0], np.arange(len(tokens) + 1)), len(path) - 1), 1] / _STEPS_PER_S
-    written = _in_one_script(tokenizer.language_code)
+    written = in_one_script(tokenizer.language_code)
     words: list[TimedWord] = []
     first = 0
     for text, pieces in zip(*tokenizer.split_to_word_tokens(tokens), strict=True):

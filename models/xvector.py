@@ -1,10 +1,12 @@
-"""The bundled voice network: log-mel bands, SpeechBrain's x-vector, and small heads on top."""
+"""The bundled voice network: log-mel bands, an x-vector, and small heads on top."""
+
+from collections import OrderedDict
+from typing import Literal
 
 import torch
-from speechbrain.lobes.models.Xvector import Xvector
-from speechbrain.processing.features import Filterbank
 from torch import Tensor, nn
 
+from asd_stream.models.audio import RATE
 from asd_stream.models.protonet import ProtoNet
 
 FFT = 512
@@ -13,6 +15,8 @@ BANDS = 64
 FRAME = 2 * HOP  # Spectra are stacked in pairs, which halves the cost and doubles the context.
 WIDTH = 192
 CHANNELS = (320, 320, 320, 320, 640)
+KERNELS = (3, 3, 3, 1, 1)
+DILATIONS = (1, 2, 3, 1, 1)
 NO_VOICE, ONE_VOICE, TWO_VOICES = range(3)
 
 
@@ -22,18 +26,41 @@ def power_spectra(audio: Tensor) -> Tensor:
     return (spectra.real.square() + spectra.imag.square()).transpose(1, 2)
 
 
+def _mel_filters() -> Tensor:
+    """(bins, BANDS): triangles from 60 to 7600 Hz."""
+    low, high = torch.log1p(torch.tensor([60, 7600]) / 700)
+    edges = 700 * torch.expm1(torch.linspace(low, high, BANDS + 2))
+    hertz = torch.linspace(0, RATE / 2, FFT // 2 + 1)[:, None]
+    return (1 - (hertz - edges[1:-1]).abs() / edges.diff()[:-1]).clamp(min=0)
+
+
+class _Xvector(nn.Module):
+    """SpeechBrain's `Xvector`, layer for layer and under its names, so that each loads the other's weights.
+
+    Importing SpeechBrain would add a second to every start. Its pooling also adds random noise, and cannot
+    share the time-delay layers' work among overlapping windows.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        blocks: list[nn.Module] = []
+        for before, after, kernel, dilation in zip((2 * BANDS, *CHANNELS), CHANNELS, KERNELS, DILATIONS, strict=False):
+            padding = dilation * (kernel // 2)
+            mode: Literal["reflect", "zeros"] = "reflect" if padding else "zeros"
+            convolution = nn.Conv1d(before, after, kernel, dilation=dilation, padding=padding, padding_mode=mode)
+            blocks += [_named("conv", convolution), nn.LeakyReLU(), _named("norm", nn.BatchNorm1d(after))]
+        self.blocks = nn.ModuleList([*blocks, nn.Identity(), _named("w", nn.Linear(2 * CHANNELS[-1], WIDTH))])
+
+
+def _named(name: str, layer: nn.Module) -> nn.Module:
+    return nn.Sequential(OrderedDict({name: layer}))
+
+
 class VoiceNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        bank = Filterbank(n_mels=BANDS, n_fft=FFT, f_min=60, f_max=7600, log_mel=False)
-        self.mel = bank(torch.eye(FFT // 2 + 1)[None])[0]  # (bins, bands)
-        self.xvector = Xvector(
-            in_channels=2 * BANDS,
-            tdnn_channels=CHANNELS,
-            tdnn_kernel_sizes=(3, 3, 3, 1, 1),
-            tdnn_dilations=(1, 2, 3, 1, 1),
-            lin_neurons=WIDTH,
-        )
+        self.mel = _mel_filters()
+        self.xvector = _Xvector()
         self.centre = nn.BatchNorm1d(WIDTH, affine=False)
         self.protonet = ProtoNet(WIDTH)
         self.voices = nn.Sequential(nn.Linear(2 * CHANNELS[-1], 64), nn.ReLU(), nn.Linear(64, 3))
@@ -50,14 +77,11 @@ class VoiceNetwork(nn.Module):
         return (torch.log(mel / (peak + 1e-9) + 1e-6) / 3 + 3).reshape(len(mel), -1, 2 * BANDS)
 
     def frames(self, bands: Tensor) -> Tensor:
-        """The time-delay layers: (batch, frames, 2 * BANDS) to (batch, frames, channels).
-
-        They run apart from pooling so that overlapping windows share the work. SpeechBrain's own pooling
-        also adds random noise, which would make two runs differ.
-        """
+        """The time-delay layers: (batch, frames, 2 * BANDS) to (batch, frames, channels)."""
+        features = bands.mT
         for layer in self.xvector.blocks[:-2]:
-            bands = layer(bands)
-        return bands
+            features = layer(features)
+        return features.mT
 
     @staticmethod
     def pool(mean: Tensor, mean_square: Tensor) -> Tensor:

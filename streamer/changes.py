@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -16,6 +17,7 @@ from asd_stream.streamer.prototypes import Array, Voices, reliability, sharpness
 
 FRAME_S = FRAME / RATE
 _SIDE = 94  # Frames compared on each side of a possible change: 3 s.
+_PIECE = 44
 _SHORTEST = 10  # Frames of speech that each side needs.
 
 
@@ -34,6 +36,9 @@ class Stretch:
     def sounding(self) -> Array:
         """For each frame, 1 if a voice may be in it."""
         return np.array([frame.speech > 0.3 or frame.pitched for frame in self.frames], float)
+
+    def balance_db(self, end: int) -> float:
+        return float(np.average(_balances_db(self.frames[:end]), weights=self.sounding()[:end] + 1e-3))
 
     def hear(self, spans: Sequence[tuple[int, int]]) -> tuple[Impressions, Array]:
         """Impressions of the sounding frames of each span, and how many seconds those last."""
@@ -60,8 +65,8 @@ class Changes(Protocol):
     def log_odds(self, stretch: Stretch, cuts: Sequence[int]) -> Array:
         """That the speaker changes, at each of these frames."""
 
-    def learn(self, stretch: Stretch, embedding: Floats, seconds: float) -> None:
-        """Take note of one person's clean speech."""
+    def learn(self, stretch: Stretch, end: int) -> None:
+        """Take note of the speech in the stretch's first frames."""
 
 
 def possible_cuts(stretch: Stretch, earliest: int) -> list[int]:
@@ -82,21 +87,26 @@ class VoiceChanges:
 
     def log_odds(self, stretch: Stretch, cuts: Sequence[int]) -> Array:
         heard, seconds = stretch.hear(_sides(stretch, cuts))
-        before, after = np.split(heard.embeddings / reliability(weight(seconds))[:, None], 2)
-        unlike = sharpness(np.minimum(*np.split(seconds, 2))) * (0.5 - (before * after).sum(1))
+        before, after = np.split(heard.embeddings, 2)
+        same_voice = np.prod(np.split(reliability(weight(seconds)), 2), axis=0)  # The cosine to expect of one.
+        unlike = sharpness(np.minimum(*np.split(seconds, 2))) * (0.62 * same_voice - (before * after).sum(1))
         prototypes = self._voices.prototypes()
         if len(prototypes) < 2:
             return np.asarray(unlike)
         first, second = np.split(prototypes.log_odds(heard.embeddings, seconds), 2)
         pairs, same = first[:, :, None] + second[:, None], np.eye(len(prototypes), dtype=bool)
         fits = logsumexp(pairs[:, ~same], axis=1) - logsumexp(pairs[:, same], axis=1)
-        return np.asarray(np.maximum(fits + np.minimum(0, unlike + 3), unlike - 3))
+        return np.asarray(np.maximum(fits + np.minimum(0, unlike / 2 + 3), unlike - 2))
 
-    def learn(self, stretch: Stretch, embedding: Floats, seconds: float) -> None:
-        self._voices.learn(embedding, seconds)
+    def learn(self, stretch: Stretch, end: int) -> None:
+        """In pieces, so that a change that was missed does not blur two voices into one."""
+        edges = np.linspace(0, end, max(1, end // _PIECE) + 1).astype(int).tolist()
+        heard, seconds = stretch.hear(list(pairwise(edges)))
+        for embedding, length in zip(heard.embeddings, seconds.tolist(), strict=True):
+            self._voices.learn(embedding, length)
 
 
-def balance_db(frames: Sequence[Frame]) -> Array:
+def _balances_db(frames: Sequence[Frame]) -> Array:
     """For each frame, how much louder the first channel is than the second."""
     power = np.stack([frame.channels for frame in frames]).var(1) + 1e-10
     return np.asarray(np.clip(10 * np.log10(power[:, 0] / power[:, 1]), -30, 30))
@@ -115,9 +125,9 @@ class ChannelChanges:
         self._balances: deque[float] = deque(maxlen=500)
 
     def log_odds(self, stretch: Stretch, cuts: Sequence[int]) -> Array:
-        votes = np.tanh((balance_db(stretch.frames) - midpoint_db(self._balances)) / 4) * stretch.sounding()
+        votes = np.tanh((_balances_db(stretch.frames) - midpoint_db(self._balances)) / 4) * stretch.sounding()
         before, after = np.split(np.array([votes[start:end].sum() for start, end in _sides(stretch, cuts)]), 2)
         return np.asarray((np.abs(before - after) - np.abs(before + after)) / 4)
 
-    def learn(self, stretch: Stretch, embedding: Floats, seconds: float) -> None:
-        self._balances.append(float(np.average(balance_db(stretch.frames), weights=stretch.sounding())))
+    def learn(self, stretch: Stretch, end: int) -> None:
+        self._balances.append(stretch.balance_db(end))

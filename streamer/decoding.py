@@ -7,7 +7,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
+from asd_stream.models.audio import RATE, Floats, finite, to_samples, to_seconds
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.events import Alarm, Gap
 
@@ -68,11 +68,15 @@ class Decoder:
                 yield Gap(start_s=to_seconds(position), end_s=to_seconds(position + to_samples(missing_s)))
                 yield np.broadcast_to(np.float32(0), (to_samples(missing_s), self.channels))
                 position += to_samples(missing_s)
-            yield np.clip(np.nan_to_num(frame.to_ndarray().reshape(-1, self.channels)), -4, 4, dtype=np.float32)
+            yield finite(frame.to_ndarray().reshape(-1, self.channels))
             position += frame.samples
         read_s = to_seconds(position)
         if self._unreadable:
-            yield Alarm(kind="damaged", at_s=read_s, message=f"Parts of {self.path.name} could not be read.")
+            yield Alarm(
+                kind="damaged",
+                at_s=read_s,
+                message=f"{self.path.name} is damaged or cut short. What could be read was analysed.",
+            )
         elif self.duration_s and read_s < 0.9 * self.duration_s - 1:  # Some formats only estimate their length.
             message = f"{self.path.name} ends after {read_s:.0f} s of the {self.duration_s:.0f} s that it declares."
             yield Alarm(kind="damaged", at_s=read_s, message=message)
@@ -86,6 +90,7 @@ class Decoder:
             return
         try:
             for packet in self._container.demux(self._container.streams.audio[0]):
+                self._unreadable |= packet.is_corrupt
                 try:
                     yield from packet.decode()
                 except av.FFmpegError:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from asd_stream.models.acoustics import PITCH, describe
-from asd_stream.models.audio import Floats, to_seconds
+from asd_stream.models.audio import Floats, to_samples, to_seconds
 from asd_stream.streamer.analysis import Analysis
 from asd_stream.streamer.events import Language, SessionEnded, Utterance
 from asd_stream.streamer.evidence import Evidence, VoicePrint
@@ -31,12 +31,16 @@ class Engine:
         channels: int,
         scheduler: Callable[[Transcriber], Scheduler],
     ) -> None:
-        """The log has its `session_started` before the first push."""
+        """Audio is always pushed from its start. What utterances already in the log cover is passed over."""
         facts = log.record.facts
-        examples = [example for path in facts.voices for example in load_profile(path, models.speaker.revision)]
+        profiles = (load_profile(path, models.speaker.revision) for path in facts.voices)
+        examples = evidence.examples() or [example for profile in profiles for example in profile]
+        sent = log.record.first_version
+        self._last_id = max(sent, default=0)
+        self._done = to_samples(max((each.end_s or 0 for each in sent.values()), default=0))
         self._models, self._log, self._evidence = models, log, evidence
         self._listening = Listening(settings.speech, models.voice, channels, by_channel=bool(facts.channels))
-        self._scheduler = scheduler(Transcriber(models.whisper, settings.asr.language))
+        self._scheduler = scheduler(Transcriber(models.whisper, log.record.language or settings.asr.language))
         self._voices: dict[int, VoicePrint] = {}
         self.analysis = Analysis(log, evidence, models.score, examples)
         self.analysis.estimate()
@@ -58,15 +62,19 @@ class Engine:
         self._submit(self._listening.finish())
         self._send(self._scheduler.finish())
         self.analysis.finish()
-        self._log.append(SessionEnded(duration_s=to_seconds(self._listening.samples), cut_short=cut_short))
+        self._log.append(
+            SessionEnded(duration_s=to_seconds(max(self._done, self._listening.samples)), cut_short=cut_short)
+        )
 
     def close(self) -> None:
         self._scheduler.close()
 
     def _submit(self, segments: Iterable[Segment]) -> None:
         for segment in segments:
-            self._scheduler.submit(segment)
-            self._voices[segment.id] = self._measure(segment)
+            if (segment.start + segment.end) // 2 >= self._done:
+                self._last_id += 1
+                self._scheduler.submit(segment := replace(segment, id=self._last_id))
+                self._voices[segment.id] = self._measure(segment)
 
     def _measure(self, segment: Segment) -> VoicePrint:
         descriptors = describe(segment.unpadded)

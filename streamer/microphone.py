@@ -82,12 +82,13 @@ class Microphone:
     kind: SourceKind = "microphone"
     live, cut_short = True, False
 
-    def __init__(self, device: str | None = None, *, keep_audio: bool = True) -> None:
+    def __init__(self, device: str | None = None, *, keep_audio: bool = True, seconds: float | None = None) -> None:
+        """With `seconds`, it stops by itself."""
         found = find_device(device)
         self.name, self.channels = found.name, min(2, found.channels)
         self.paused = False
         """While true, silence stands in for the input: nothing is recorded, and the clock stays true."""
-        self._keep_audio = keep_audio
+        self._keep_audio, self._seconds = keep_audio, seconds
         self._blocks: queue.SimpleQueue[tuple[Floats, float, bool]] = queue.SimpleQueue()
         self._stopping = False
         self._thread = threading.Thread(target=self._capture, name="capture", daemon=True)
@@ -104,6 +105,10 @@ class Microphone:
         self._recording = Recording(recording if self._keep_audio else None, self.channels, on_event)
         self._stream.start()
         self._thread.start()
+        if self._seconds:
+            timer = threading.Timer(self._seconds, self.stop)
+            timer.daemon = True
+            timer.start()
 
     def read(self) -> Floats | None:
         capturing = self._thread.is_alive()
@@ -139,7 +144,9 @@ class Microphone:
 
     def _arrived(self, samples: Floats, count: int, times: object, status: Any) -> None:
         # The wall clock, unlike the monotonic one, runs on while a laptop sleeps.
-        self._blocks.put((np.zeros_like(samples) if self.paused else samples.copy(), time.time(), status.input_overflow))
+        self._blocks.put(
+            (np.zeros_like(samples) if self.paused else samples.copy(), time.time(), status.input_overflow)
+        )
 
     def _capture(self) -> None:
         heard_at, lost = time.time(), False

@@ -38,7 +38,8 @@ def save_profile(path: Path, examples: Sequence[Example], speaker_model: str) ->
         raise InputError(f"Cannot write {path}: {error.strerror}. Give another --out.") from None
 
 
-def load_profile(path: Path, speaker_model: str) -> list[Example]:
+def load_profile(path: Path, speaker_model: str | None = None) -> list[Example]:
+    """With a model's revision, it checks that the profile is that model's."""
     try:
         values = json.loads(path.read_bytes())
         if values["format_version"] > FORMAT_VERSION:
@@ -48,6 +49,6 @@ def load_profile(path: Path, speaker_model: str) -> list[Example]:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is not a voice profile. Make one with asd-stream enroll.") from None
-    if profile.speaker_model != speaker_model:
+    if speaker_model and profile.speaker_model != speaker_model:
         raise InputError(f"{path} was made with another speaker model. Use that model, or enroll again.")
     return [Example(role, np.array(embedding, np.float32)) for role, embedding in profile.examples]

@@ -13,18 +13,17 @@ Array = NDArray[np.floating[Any]]
 
 SHORTEST_S = 0.6  # Of speech to learn from.
 _KEPT = 48
-_ALIKE = 0.70  # Two groups of utterances this alike are one voice.
-_ALIKE_PAIR = 0.80  # An interview has two people, so more likeness is needed to leave only one.
-_UNLIKE_THIRD = 0.62
+# Likeness between two groups of utterances. One person's ways of speaking go down to about 0.7.
+_ONE_VOICE = 0.76
+_TWO_VOICES = 0.70
+_DOUBT_S = 0.5
 _STRANGER = 0.45  # Less like the only known voice than this, an utterance is taken for another's.
-_SECOND_S = 1.0
 _THIRD_S = 5.0
-_THIRD_COUNT = 2
 
 
 def weight(seconds: Array | float) -> Array:
     """Signal over noise in the embedding of so much speech. Even long utterances of one voice differ."""
-    return np.asarray(1 / (0.13 + 0.2 / np.maximum(seconds, 0.05)))
+    return np.asarray(1 / (0.22 + 0.3 / np.maximum(seconds, 0.05)))
 
 
 def reliability(weights: Array) -> Array:
@@ -34,7 +33,7 @@ def reliability(weights: Array) -> Array:
 
 def sharpness(seconds: Array | float) -> Array:
     """Log-odds for each unit of cosine, from so much speech."""
-    return np.asarray(24 * np.asarray(seconds) / (seconds + 0.8))
+    return np.asarray(40 * np.asarray(seconds) / (seconds + 1.2))
 
 
 def unit(vectors: Array) -> Array:
@@ -56,8 +55,11 @@ class Prototypes:
         return np.asarray(sharpness(seconds)[:, None] * (embeddings @ self.vectors.T) + prior)
 
     def posterior(self, embeddings: Array, seconds: Array) -> Array:
-        """(utterances, voices). Until two voices are known, the columns after theirs stand for voices to come."""
-        stranger = (sharpness(seconds) * _STRANGER * reliability(weight(seconds)))[:, None]
+        """(utterances, voices). Until two voices are known, the columns after theirs stand for voices to come.
+
+        The longer one person is heard alone, the less an odd sound is taken for somebody else's.
+        """
+        stranger = (sharpness(seconds) * _STRANGER * reliability(weight(seconds)))[:, None] - np.log(len(seconds))
         known = [self.log_odds(embeddings, seconds)] if len(self) else []
         return np.asarray(softmax(np.hstack(known + [stranger] * (2 - len(self))), axis=1))
 
@@ -116,25 +118,22 @@ class Voices:
 
 
 def _distinct(groups: _Groups) -> Array:
-    """A first prototype for each voice: merge the groups that are alike, then keep those with enough speech."""
-    while len(groups.rows) > 1:
-        likeness, first, second = groups.closest()
-        main = np.argsort(-groups.seconds)[:2]
-        joins_main_two = {first, second} == set(main) and groups.seconds[main[1]] > 0.15 * groups.seconds[main[0]]
-        if likeness < (_ALIKE_PAIR if joins_main_two else _ALIKE):
-            break
-        groups = groups.merged(first, second)
+    """A first prototype for each voice: merge the groups that are alike, then keep those that stand apart.
+
+    The less a group has said, the less like the others it must be.
+    """
+    while len(groups.rows) > 1 and (closest := groups.closest())[0] >= _ONE_VOICE:
+        groups = groups.merged(*closest[1:])
     likeness = groups.likeness()
-    kept: list[int] = []
-    for index in np.argsort(-groups.seconds, kind="stable"):
+    first, *rest = np.argsort(-groups.seconds, kind="stable").tolist()
+    kept = [first]
+    for index in rest:
         seconds, count = groups.rows[index, -2:]
-        if not kept:
-            stands_alone = True
-        elif len(kept) == 1:
-            stands_alone = count > 2 or (seconds >= _SECOND_S and seconds > groups.seconds[kept[0]] / 30)
+        if len(kept) == 1:
+            enough = count > 2 or seconds > max(1, groups.seconds[first] / 15)
         else:
-            stands_alone = seconds >= _THIRD_S and count >= _THIRD_COUNT and likeness[index, kept].max() < _UNLIKE_THIRD
-        if stands_alone:
+            enough = count > 1 and seconds >= _THIRD_S
+        if enough and likeness[index, kept].max() < _TWO_VOICES - _DOUBT_S / seconds:
             kept.append(index)
     return unit(groups.rows[kept, :-3])
 

@@ -15,7 +15,6 @@ from asd_stream.streamer.changes import (
     ChannelChanges,
     Stretch,
     VoiceChanges,
-    balance_db,
     possible_cuts,
 )
 from asd_stream.streamer.detection import Frame
@@ -28,12 +27,11 @@ _CONFIRMED_AFTER = 20  # Speech needed after a change, unless a pause follows.
 _LOOK_BACK = 64
 _SHORTEST_WORD = 4
 _SHORTEST_VOCALISATION = 7
-_CHANGE_LOG_ODDS = 2.0
+_CHANGE_LOG_ODDS = 4.0
 
 
 @dataclass(frozen=True)
 class Segment:
-    id: int
     start: int
     end: int
     audio: Floats
@@ -48,6 +46,8 @@ class Segment:
     embedding: Floats
     age: float
     balance_db: float | None
+    id: int = 0
+    """Its utterance's, given by the engine."""
 
     @property
     def unpadded(self) -> Floats:
@@ -63,7 +63,7 @@ class Segmenter:
         self._after: list[Frame] = []
         self._has_speech = False
         self._checked = 0
-        self._start = self._now = self._count = 0
+        self._start = self._now = 0
 
     @property
     def clock(self) -> int:
@@ -106,8 +106,8 @@ class Segmenter:
         self._checked = len(stretch.frames)
         if not cuts:
             return None
-        log_odds = self._changes.log_odds(stretch, cuts)
-        best = int((log_odds + _dips(stretch)[cuts]).argmax())
+        log_odds = self._changes.log_odds(stretch, cuts) + _dips(stretch)[cuts]
+        best = int(log_odds.argmax())
         return cuts[best] if log_odds[best] > _CHANGE_LOG_ODDS else None
 
     def _cut(self, stretch: Stretch, at: int) -> list[Segment]:
@@ -130,14 +130,10 @@ class Segmenter:
         wordless = speech < _SHORTEST_WORD
         if heard.voices[0, NO_VOICE] > (0.2 if wordless else 0.9):
             return []
-        own = Stretch(self._model, frames)
         alone = bool(heard.voices[0, TWO_VOICES] < 0.7)
         if alone and not wordless:
-            self._changes.learn(own, heard.embeddings[0], float(seconds[0]))
-        balance = float(np.average(balance_db(frames), weights=own.sounding() + 1e-3)) if self._by_channel else None
-        self._count += 1
+            self._changes.learn(stretch, length)
         segment = Segment(
-            id=self._count,
             start=self._start * FRAME,
             end=(self._start + length) * FRAME,
             audio=np.concatenate([frame.mono for frame in (*self._before, *frames, *after)]),
@@ -149,7 +145,7 @@ class Segmenter:
             xvector=heard.xvectors[0],
             embedding=heard.embeddings[0],
             age=float(heard.ages[0]),
-            balance_db=balance,
+            balance_db=stretch.balance_db(length) if self._by_channel else None,
         )
         return [segment]
 

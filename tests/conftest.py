@@ -13,6 +13,14 @@ from asd_stream.streamer.loading import load_models
 from asd_stream.streamer.settings import load_settings
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems():
+    """Hypothesis looks into every loaded module, which makes SpeechBrain's stand-ins for old names raise."""
+    for name, module in list(sys.modules.items()):
+        if type(module).__name__ == "DeprecatedModuleRedirect":
+            del sys.modules[name]
+
+
 @pytest.fixture(scope="session")
 def settings():
     return load_settings(asr_model="tiny", language="en")

@@ -1,0 +1,26 @@
+"""Download and convert the models now, for use with no network.
+
+To set up a computer that is never online, copy the folder that this prints to it, and name the copy in the
+environment variable ASD_STREAM_CACHE.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from asd_stream.configs import PRESETS
+from asd_stream.options import add_settings, settings_from
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_settings(parser)
+
+
+def run(options: Namespace) -> None:
+    from asd_stream.models.checkpoints import cache_folder
+    from asd_stream.models.whisper import whisper_checkpoint
+    from asd_stream.streamer.loading import load_models
+    from asd_stream.streamer.settings import load_settings
+
+    load_models(settings_from(options))
+    for preset in PRESETS:
+        whisper_checkpoint(load_settings(preset).asr.model)
+    print(f"The models of these settings and of every preset are in {cache_folder()}")

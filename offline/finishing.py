@@ -1,0 +1,46 @@
+"""Go on with a session that was cut off, from the end of its log."""
+
+from contextlib import ExitStack, closing
+
+from asd_stream.models.errors import InputError
+from asd_stream.streamer.blocks import blocks_of
+from asd_stream.streamer.engine import Engine
+from asd_stream.streamer.evidence import Evidence
+from asd_stream.streamer.folder import SessionFolder
+from asd_stream.streamer.loading import load_models
+from asd_stream.streamer.log import Log
+from asd_stream.streamer.scheduling import BatchScheduler
+from asd_stream.streamer.schema import validated
+from asd_stream.streamer.settings import Settings
+from asd_stream.streamer.sources import FileSource
+
+_EMPTY_WAV = 44
+
+
+def finish_session(folder: SessionFolder, asr_model: str | None = None) -> int:
+    """Returns how many utterances it added."""
+    with ExitStack() as stack:
+        stack.callback(folder.lock().release)
+        log = stack.enter_context(closing(Log(folder.events)))
+        record, before = log.record, len(log.record.by_id)
+        if not record.started:
+            raise InputError(f"{folder.path} was cut off before it took any audio. There is nothing to finish.")
+        if not record.ended:
+            values = folder.description()["settings"]
+            values["asr"]["model"] = asr_model or values["asr"]["model"]
+            settings = validated(Settings, values, str(folder.path))
+            silent = folder.audio.exists() and folder.audio.stat().st_size <= _EMPTY_WAV
+            spans = [] if silent else folder.recordings()
+            source = FileSource(*spans) if spans else None
+            models = load_models(settings)
+            evidence = stack.enter_context(closing(Evidence(folder.evidence)))
+            channels = source.channels if source else 1
+            engine = stack.enter_context(
+                closing(Engine(models, settings, log, evidence, channels=channels, scheduler=BatchScheduler))
+            )
+            folder.describe(models=models.revisions)
+            for samples in blocks_of(source) if source else ():
+                engine.push(samples)
+            engine.finish(cut_short=source is None)
+        folder.write_views(record)
+        return len(record.by_id) - before
