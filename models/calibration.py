@@ -40,7 +40,7 @@ class Calibration:
 
 
 def expected_code(probabilities: Doubles) -> Doubles:
-    return probabilities @ np.arange(probabilities.shape[-1])
+    return np.asarray(probabilities @ np.arange(probabilities.shape[-1]))
 
 
 def interval_of(probabilities: Doubles) -> tuple[int, int]:

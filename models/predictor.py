@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from asd_stream.models.audio import Floats
@@ -46,7 +47,7 @@ class Predictor:
             scaled = {name: scale(torch.from_numpy(streams[name]))[None] for name, scale in self.scalings.items()}
             return self.network.forward(scaled, state)
 
-    def probabilities(self, outputs: Tensor, exchanges: Doubles | int) -> dict[str, Doubles]:
+    def probabilities(self, outputs: Tensor, exchanges: ArrayLike) -> dict[str, Doubles]:
         """The members' outputs, (members, ..., items), to (..., codes) for each item."""
         mean = outputs.mean(0).numpy()
         return {

@@ -29,12 +29,14 @@ class Estimate(Event):
     status: Literal["withheld", "provisional", "final"]
     basis: str
     notice: str = NOTICE
-    reason: str | None = Field(None, description="Why there are no items, while withheld.")
-    needs_age: bool = Field(False, description="The participant's age is not known, and giving it would help.")
-    out_of_scope: bool = Field(False, description="Shown only because the research option overrode the scope.")
+    reason: str | None = Field(default=None, description="Why there are no items, while withheld.")
+    needs_age: bool = Field(default=False, description="The participant's age is not known, and giving it would help.")
+    out_of_scope: bool = Field(default=False, description="Shown only because the research option overrode the scope.")
     exchanges: int
-    at_s: float | None = Field(None, description="The end of the last exchange counted.")
-    items: dict[str, ItemEstimate] = Field({}, description="By OINF, CONV, INS and ARSC. Empty while withheld.")
-    withheld_items: dict[str, str] = Field({}, description="Items that this model never shows, with the reason.")
+    at_s: float | None = Field(default=None, description="The end of the last exchange counted.")
+    items: dict[str, ItemEstimate] = Field(default={}, description="By OINF, CONV, INS and ARSC. Empty while withheld.")
+    withheld_items: dict[str, str] = Field(
+        default={}, description="Items that this model never shows, with the reason."
+    )
     rests_on: str | None = None
     weights: tuple[Weight, ...] = ()

@@ -14,6 +14,7 @@ from asd_stream.streamer.events import Roles
 from asd_stream.streamer.evidence import Evidence
 from asd_stream.streamer.facts import Facts
 from asd_stream.streamer.features import Moments, streams_of, word_counts
+from asd_stream.streamer.scope import FEWEST_EXCHANGES as FEWEST_EXCHANGES
 from asd_stream.streamer.scope import OVERRIDDEN, outside_scope, too_little, unknown_age
 from asd_stream.streamer.turns import Exchange
 

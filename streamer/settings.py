@@ -61,6 +61,7 @@ class TrainingSettings(Frozen):
     order: Annotated[Order, AnyCase]
     z_scores: Annotated[ZScores, AnyCase]
     components: int = Field(ge=0, le=512)
+    emphasis: float = Field(ge=0, le=1000)
     hidden: int = Field(ge=1, le=256)
     members: int = Field(ge=2, le=10)
     dropout: float = Field(ge=0, lt=1)

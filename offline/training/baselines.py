@@ -42,7 +42,7 @@ def learn_line(examples: Sequence[Example], _seed: int) -> Forecast:
     mean = np.ma.masked_invalid(rows[:, -1]).mean(0).filled(0)
 
     def centred(values: Floats) -> Doubles:
-        return np.nan_to_num(values - mean).astype(np.float64)
+        return np.asarray(np.nan_to_num(values - mean), np.float64)
 
     lines = {}
     for (item, count), codes in zip(CODES.items(), np.stack([each.codes for each in examples], 1), strict=True):

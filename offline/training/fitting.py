@@ -2,23 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from asd_stream.models.audio import Floats
 from asd_stream.models.calibration import CODES, ITEMS, Doubles
 from asd_stream.models.fusion import FusionNetwork
-from asd_stream.models.predictor import Predictor, Scaling, Streams
+from asd_stream.models.predictor import Predictor, Streams
 from asd_stream.offline.training.calibrating import calibrate, prefix_lengths
 from asd_stream.offline.training.folds import deal
+from asd_stream.offline.training.scaling import fit_scaling
 from asd_stream.streamer.settings import TrainingSettings
 
-_SCALING_ROWS = 4000
-_STREAM_VARIANCE = 4.0  # The same for every stream, so that a wide one does not drown a narrow one.
 _BATCH = 128
 _CHECK_EVERY = 10
 
@@ -37,15 +35,16 @@ def fit(examples: Sequence[Example], settings: TrainingSettings, seed: int) -> P
     """Each member leaves out a share of the participants. Its outputs on them stop the training and calibrate."""
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
+    codes, participants = np.stack([each.codes for each in examples]), [each.participant for each in examples]
     scalings = {
-        name: _scaling([each.streams[name] for each in examples], settings, rng) for name in examples[0].streams
+        name: fit_scaling([each.streams[name] for each in examples], codes, participants, settings, rng)
+        for name in examples[0].streams
     }
     streams = {
         name: pad_sequence([scale(torch.from_numpy(each.streams[name])) for each in examples], batch_first=True)
         for name, scale in scalings.items()
     }
-    codes = np.stack([each.codes for each in examples])
-    left_out_by = torch.from_numpy(deal([each.participant for each in examples], codes, settings.members, rng))
+    left_out_by = torch.from_numpy(deal(participants, codes, settings.members, rng))
     widths = {name: scaling.width for name, scaling in scalings.items()}
     network = FusionNetwork(
         widths, members=settings.members, hidden=settings.hidden, items=len(ITEMS), dropout=settings.dropout
@@ -58,21 +57,6 @@ def fit(examples: Sequence[Example], settings: TrainingSettings, seed: int) -> P
         for index, (item, count) in enumerate(CODES.items())
     }
     return Predictor(scalings, network, calibrations)
-
-
-def _scaling(sessions: Sequence[Floats], settings: TrainingSettings, rng: np.random.Generator) -> Scaling:
-    each = -(-_SCALING_ROWS // len(sessions))
-    rows = torch.from_numpy(np.concatenate([rows[rng.permutation(len(rows))[:each]] for rows in sessions]))
-    mean = rows.nanmean(0).nan_to_num()
-    spread = (rows - mean).square().nanmean(0).sqrt()
-    scaling = Scaling(mean, torch.where(spread > 1e-5, spread, torch.inf), torch.tensor(1.0))
-    if 0 < settings.components < rows.shape[1]:
-        # Codes belong to sessions, so the directions worth keeping are those in which whole sessions differ.
-        means = torch.stack([scaling(torch.from_numpy(session)).mean(0) for session in sessions])
-        axes = torch.linalg.svd(means - means.mean(0), full_matrices=False).Vh[: settings.components]
-        scaling = replace(scaling, axes=axes.T)
-    variance = scaling(rows).square().sum(1).mean().clamp(min=1)
-    return replace(scaling, gain=(_STREAM_VARIANCE / variance).sqrt())
 
 
 def _train(
@@ -129,7 +113,7 @@ def _left_out_outputs(
     network: FusionNetwork, streams: Mapping[str, Tensor], prefixes: Tensor, members: Tensor
 ) -> Tensor:
     parts = []
-    for batch in torch.arange(len(members)).split(_BATCH):
+    for batch in torch.split(torch.arange(len(members)), _BATCH):
         longest = int(prefixes[batch].max())
         outputs = network({name: stream[batch, :longest] for name, stream in streams.items()}).outputs
         parts.append(outputs[members[batch, None], torch.arange(len(batch))[:, None], prefixes[batch] - 1])

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -15,7 +16,12 @@ from asd_stream.offline.training.validation import Predictions
 
 _COLOURS = {MODEL: "#0072b2", MEAN: "#767676", WORD_COUNT: "#d55e00", AGE: "#009e73"}
 _LINES = {MODEL: "o-", MEAN: "--", WORD_COUNT: "s-", AGE: "^:"}
-_STYLE = {"font.size": 9, "svg.fonttype": "none", "axes.spines.top": False, "axes.spines.right": False}
+_STYLE: dict[Any, object] = {
+    "font.size": 9,
+    "svg.fonttype": "none",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
 _BINS = np.linspace(0, 1, 6)
 
 
@@ -62,6 +68,7 @@ def _by_time(results: Results, measure: str, label: str) -> Figure:
             values = np.array([getattr(rivals[name][item], measure, None) for rivals in stages.values()], np.float64)
             if np.isfinite(values).any():
                 axes.plot(values, _LINES[name], color=_COLOURS[name], label=name, markersize=3.5, linewidth=1.2)
+        axes.set_xlim(-0.4, len(stages) - 0.6)
         axes.set_xticks(range(len(stages)), list(stages), fontsize=8)
     lines = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
     figure.legend(lines.values(), lines.keys(), loc="outside right center", frameon=False)

@@ -51,7 +51,8 @@ class QuickThought:
         words = torch.cat(list(turns))
         turn_of = torch.repeat_interleave(torch.tensor([len(turn) for turn in turns]))
         noise = words.bincount() ** 0.75
-        contexts = nn.Embedding.from_pretrained(torch.zeros_like(self._words.weight), freeze=False)
+        contexts = nn.Embedding(len(self._ids) + 1, _WIDTH)
+        nn.init.zeros_(contexts.weight)
         nn.init.normal_(self._words.weight, std=_WIDTH**-0.5)
         optimiser = torch.optim.Adam([self._words.weight, contexts.weight], 0.01)
         signs = torch.tensor([1.0] + [-1.0] * _NEGATIVES)
@@ -59,7 +60,7 @@ class QuickThought:
             centres = torch.randperm(len(words))
             steps = torch.randint(1, _WINDOW + 1, centres.shape) * (2 * torch.randint(2, centres.shape) - 1)
             near = (centres + steps) % len(words)
-            for pairs in words[torch.stack([centres, near], 1)[turn_of[centres] == turn_of[near]]].split(_PAIRS):
+            for pairs in torch.split(words[torch.stack([centres, near], 1)[turn_of[centres] == turn_of[near]]], _PAIRS):
                 drawn = torch.multinomial(noise, _PAIRS * _NEGATIVES, replacement=True).view(_PAIRS, -1)[: len(pairs)]
                 agreement = (self._words(pairs[:, :1]) * contexts(torch.cat([pairs[:, 1:], drawn], 1))).sum(2)
                 _descend(optimiser, -functional.logsigmoid(agreement * signs).sum() / _PAIRS)

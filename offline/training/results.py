@@ -52,7 +52,7 @@ def marks_of(sessions: Sequence[ScoredSession]) -> Marks:
         starts = [session.exchanges[0].adult[0].start_s or 0 for session in sessions]
         clocks = [np.fmax.accumulate(np.nan_to_num(end - start)) / 60 for end, start in zip(ends, starts, strict=True)]
     else:
-        clocks = [np.arange(len(each)) + 1.0 for each in ends]
+        clocks = [np.arange(1, len(each) + 1, dtype=np.float64) for each in ends]
     typical = np.median([clock[-1] for clock in clocks])
     values = tuple(value for value in (_MINUTES if timed else _EXCHANGES) if value < typical)
     counts = np.array([np.searchsorted(clock, [*values, np.inf], "right") for clock in clocks])

@@ -35,7 +35,7 @@ class Predictions:
 
 
 def forecast_of(predictor: Predictor) -> Forecast:
-    return lambda each: predictor.probabilities(predictor.run(each.streams).outputs[:, 0], np.arange(len(each)) + 1.0)
+    return lambda each: predictor.probabilities(predictor.run(each.streams).outputs[:, 0], np.arange(len(each)) + 1)
 
 
 def network_learner(settings: TrainingSettings) -> Learner:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -8,6 +9,7 @@ from asd_stream.offline.training.fitting import Example
 from asd_stream.offline.training.folds import examiner_folds, repeated_folds
 from asd_stream.offline.training.metrics import score
 from asd_stream.offline.training.results import withheld_items
+from asd_stream.offline.training.scaling import fit_scaling
 from asd_stream.offline.training.validation import cross_validate, network_learner
 from asd_stream.streamer.settings import load_settings
 
@@ -68,3 +70,14 @@ def test_knowing_the_participant_is_not_taken_for_skill(validated):
     assert list(withheld) == ["INS", "ARSC"]
     assert "No better than chance" in withheld["INS"]
     assert "Fewer than 15" in withheld["ARSC"]
+
+
+def test_a_sign_in_one_column_is_not_lost_among_hundreds_in_which_sessions_differ():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(3, size=(80, 1)).repeat(4, 1).astype(float)
+    sessions = rng.normal(size=(80, 1, 30)) @ rng.normal(size=(30, 400)) + rng.normal(size=(80, 10, 400))
+    sessions[:, :, 0] = codes[:, :1] + rng.normal(size=(80, 10))
+    rows = sessions.astype(np.float32)
+    scaling = fit_scaling(rows[:60], codes[:60], [*map(str, range(60))], TRAINING, rng)
+    first = [scaling(torch.from_numpy(session))[:, 0].mean() for session in rows[60:]]
+    assert abs(np.corrcoef(first, codes[60:, 0])[0, 1]) > 0.7
