@@ -11,12 +11,13 @@ import numpy as np
 import regex
 
 from asd_stream.models.errors import InputError
+from asd_stream.offline.formats.codes import fillers_of
 from asd_stream.offline.formats.reading import Imported, Reading, read_transcripts
 from asd_stream.streamer.events import Measures, Utterance
 from asd_stream.streamer.folder import SessionFolder
 from asd_stream.streamer.measures import MEASURES
 from asd_stream.streamer.sources import Span
-from asd_stream.streamer.tally import FILLERS, measures_of
+from asd_stream.streamer.tally import measures_of
 from asd_stream.streamer.words import words_of
 
 WHOSE = ("child", "adult", "all")
@@ -45,24 +46,32 @@ def compare(folder: SessionFolder, paths: Sequence[Path], reading: Reading, coll
     wanted, heard = [each for each in reference.utterances if record.marks.counts(each)], record.counted
     if not wanted:
         raise InputError(f"{paths[0]} has no utterances in the time that {folder.path.name} covers.")
-    seconds = {}
+    seconds, language = {}, reference.language
     if reference.timed and any(each.end_s for each in heard):
         first_s = max(0, min(each.start_s for each in wanted if each.start_s is not None) - _MARGIN_S)
         last_s = max(each.end_s or 0 for each in wanted) + _MARGIN_S
         heard = Imported(heard, {}, True).within(first_s, last_s, first_s).utterances
         seconds = _time_errors(wanted, heard, (first_s, last_s), collar_s)
-    words = {whose: _word_errors(wanted, heard, whose) for whose in WHOSE} if reference.worded else {}
-    return Comparison(folder.path.name, words, seconds, measures_of(heard), measures_of(wanted))
+    words = (
+        {whose: _word_errors(*(_units(each, whose, language) for each in (wanted, heard))) for whose in WHOSE}
+        if reference.worded
+        else {}
+    )
+    return Comparison(folder.path.name, words, seconds, measures_of(heard, language), measures_of(wanted, language))
 
 
-def _units(utterances: Sequence[Utterance], whose: str) -> list[str]:
+def _units(utterances: Sequence[Utterance], whose: str, language: str | None) -> list[str]:
     """Words without fillers, which Whisper drops. Mandarin goes by character, so that its cuts do not matter."""
     words = (word for each in utterances if whose in ("all", each.role) for word in words_of(each.text))
-    return [unit for word in words if word not in FILLERS for unit in regex.findall(r"\p{Han}|[^\p{Han}-]+", word)]
+    return [
+        unit
+        for word in words
+        if word not in fillers_of(language)
+        for unit in regex.findall(r"\p{Han}|[^\p{Han}-]+", word)
+    ]
 
 
-def _word_errors(wanted: Sequence[Utterance], heard: Sequence[Utterance], whose: str) -> Counter[str]:
-    reference, hypothesis = _units(wanted, whose), _units(heard, whose)
+def _word_errors(reference: list[str], hypothesis: list[str]) -> Counter[str]:
     found = jiwer.process_words(" ".join(reference), " ".join(hypothesis))
     return Counter(
         words=len(reference), substitutions=found.substitutions, deletions=found.deletions, insertions=found.insertions

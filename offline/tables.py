@@ -65,7 +65,7 @@ class Row:
         return self.parsed(column, partial(to_age, marks=self.table.decimal_marks(column)))
 
     def date(self, column: str) -> date | None:
-        orders = self.table.proven(column, day_is_first)
+        orders = {order for each in self.cells for order in self.table.proven(each, day_is_first)}
         return self.parsed(column, partial(to_date, day_first=next(iter(orders)) if len(orders) == 1 else None))
 
     def parsed(self, column: str, parse: Callable[[str], Value]) -> Value | None:

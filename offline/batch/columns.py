@@ -1,7 +1,7 @@
 """The columns of `sessions.csv`. The table and its data dictionary are both made from this one list."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,18 +30,14 @@ def _told(name: str, kind: str, unit: str, meaning: str) -> Column:
     return Column(name, kind, unit, meaning, lambda entry: entry.summary[name])
 
 
-def _given(entry: Entry, *, name: str) -> object:
-    return entry.description.get("batch", {}).get("facts", {}).get(name)
-
-
 def _about() -> Iterator[Column]:
     yield Column("session", "text", "", "The session's name.", lambda entry: entry.name)
     yield _told("participant", "text", "", "The participant's code.")
     yield _told("visit", "text", "", "The participant's visit.")
     yield _told("age", "number", "years", "The participant's age.")
     yield _told("language", "text", "", "The ISO 639 code, as given or as settled from the speech.")
-    yield Column("examiner", "text", "", "The examiner, as given.", partial(_given, name="examiner"), private=True)
-    yield Column("module", "text", "", "The ADOS module, as given.", partial(_given, name="module"))
+    yield replace(_told("examiner", "text", "", "The examiner, as given."), private=True)
+    yield _told("module", "text", "", "The ADOS module, as given.")
     yield Column("files", "text", "", "What it was made from.", lambda entry: entry.description.get("source"), True)
     yield Column(
         "words_by", "text", "", "Who wrote the words: whisper or transcriber. Compare like with like.", words_by
@@ -65,7 +61,7 @@ def _about() -> Iterator[Column]:
 
 
 def words_by(entry: Entry) -> str:
-    return "transcriber" if "imported" in entry.description and not entry.model("asr", "name") else "whisper"
+    return "transcriber" if entry.summary["source"] == "transcript" else "whisper"
 
 
 def _measures(*, sizes: bool) -> Iterator[Column]:

@@ -12,9 +12,10 @@ import numpy as np
 from asd_stream.models.acoustics import describe
 from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
 from asd_stream.models.errors import InputError
+from asd_stream.models.pitch import pitch_track
 from asd_stream.offline.batch.jobs import Job
+from asd_stream.offline.clips import Clip, clips_of
 from asd_stream.offline.formats.reading import Imported
-from asd_stream.streamer.downmix import Downmix
 from asd_stream.streamer.editor import Editor
 from asd_stream.streamer.edits import with_pitch
 from asd_stream.streamer.estimate_event import Estimate
@@ -30,8 +31,6 @@ if TYPE_CHECKING:
 
 _UNSCORED = Estimate(status="withheld", basis="", reason="No score model has been run yet.", exchanges=0)
 _OVERRUN_S = 2  # A transcriber's last mark may fall a little past the end.
-
-Clip = tuple[Utterance, Floats]
 
 
 def import_session(
@@ -53,7 +52,7 @@ def import_session(
         elif job.spans and duration_s is not None:
             with closing(FileSource(*job.spans)) as source:
                 source.start(folder.audio, lambda _: on_progress(source.taken / RATE / duration_s), log.append)
-                clips = _described(_clips(source, utterances), evidence)
+                clips = _described(clips_of(source, utterances), evidence)
                 if models:
                     utterances, language = _transcribed(clips, models, language)
                 else:
@@ -79,7 +78,7 @@ def import_session(
 def _send(utterances: Sequence[Utterance], log: Log, evidence: Evidence) -> None:
     editor = Editor(log, evidence)
     for utterance in utterances:
-        log.append(with_pitch(utterance, evidence.descriptors(utterance.id)))
+        log.append(with_pitch(utterance, evidence.pitch(utterance.id)))
     voices = len({each.role for each in utterances})
     log.append(Roles(voices=voices, confidence=1, in_doubt=False, rests_on=("the transcript",)))
     editor.clock_s = math.inf
@@ -105,23 +104,10 @@ def _joined(job: Job, transcripts: Sequence[Imported | None]) -> list[Utterance]
     return [each.model_copy(update={"id": id_}) for id_, each in enumerate(utterances, 1)]
 
 
-def _clips(source: FileSource, utterances: Sequence[Utterance]) -> Iterator[Clip]:
-    """Each timed utterance's audio, from one pass through the whole source that holds little more than one."""
-    held, first = np.zeros((0, source.channels), np.float32), 0
-    for each in sorted((each for each in utterances if each.end_s), key=lambda each: each.start_s or 0):
-        start, end = to_samples(each.start_s or 0), to_samples(each.end_s or 0)
-        while first + len(held) < end and (samples := source.read()) is not None:
-            spent = min(start - first, len(held))
-            held, first = np.concatenate([held[spent:], samples]), first + spent
-        if len(clip := held[start - first : end - first]):
-            yield each, Downmix(source.channels)(clip[None])[0].copy()
-    while source.read() is not None:
-        pass
-
-
 def _described(clips: Iterator[Clip], evidence: Evidence) -> Iterator[Clip]:
     for utterance, audio in clips:
         evidence.put_descriptors(utterance.id, describe(audio))
+        evidence.put_pitch(utterance.id, pitch_track(audio))
         yield utterance, audio
 
 
@@ -136,11 +122,11 @@ def _transcribed(clips: Iterator[Clip], models: "Models", language: str) -> tupl
             start, own = to_samples(utterance.start_s or 0), []
             for piece in _pieces(audio):
                 own.append(next(ids))
-                end, seconds = start + len(piece), len(piece) / RATE
-                scheduler.submit(
-                    Segment(own[-1], start, end, piece, 0, False, False, True, seconds, nothing, nothing, 0, None)
+                segment = Segment(
+                    start, start + len(piece), piece, 0, False, False, True, 0, nothing, nothing, 0, None, id=own[-1]
                 )
-                start = end
+                scheduler.submit(segment)
+                start = segment.end
             pieces.append((utterance, own))
             heard += [(each.segment.id, each.words) for each in scheduler.collect()]
         heard += [(each.segment.id, each.words) for each in scheduler.finish()]

@@ -6,13 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from asd_stream.models.errors import InputError
-from asd_stream.offline.formats.codes import chat_speech, runs_of, terminator_of
+from asd_stream.offline.formats.codes import chat_speech, fillers_of, runs_of, terminator_of
 from asd_stream.offline.formats.document import Document, milliseconds
 from asd_stream.offline.formats.transcript import Line, Speaker, Transcript, parsing
 from asd_stream.offline.tables import read_text
 from asd_stream.offline.values import age_parts, to_age, to_language
 from asd_stream.streamer.events import Utterance
-from asd_stream.streamer.tally import FILLERS
 
 _CODES = {"child": ("CHI", "Target_Child"), "adult": ("INV", "Investigator"), "other": ("OTH", "Unidentified")}
 _BULLET = re.compile(r"\x15(?:%\w+:\"[^\"\x15]*\"_)?(\d+)_(\d+)-?\x15")
@@ -79,17 +78,17 @@ def write(document: Document, path: Path) -> None:
     lines.append(f"@Comment:\t{document.provenance}")
     for each in document.utterances:
         bullet = " \x15{}_{}\x15".format(*span) if (span := milliseconds(each)) else ""
-        lines.append(f"*{codes[each.role][0]}:\t{_main_tier(each)} {terminator_of(each)}{bullet}")
+        lines.append(f"*{codes[each.role][0]}:\t{_main_tier(each, document.language)} {terminator_of(each)}{bullet}")
     path.write_text("\n".join([*lines, "@End\n"]), encoding="utf-8", newline="")
 
 
-def _main_tier(utterance: Utterance) -> str:
+def _main_tier(utterance: Utterance, language: str | None) -> str:
     parts = []
-    for counted, run in runs_of(utterance):
+    for counted, run in runs_of(utterance, language):
         # A leading 0 marks a word as left out, and CHAT has no escape. A wide one reads back as the same digit.
         words = [re.sub("^0", "０", word) for word in run]
         if not counted:
-            words = [f"&-{word.lower()}" if word.lower() in FILLERS else word for word in words]
+            words = [f"&-{word.lower()}" if word.lower() in fillers_of(language) else word for word in words]
         parts += words if counted or all(word[0] == "&" for word in words) else [f"<{' '.join(words)}> [//]"]
     if utterance.kind == "vocalisation":
         return "&=vocalizes"

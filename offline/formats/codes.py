@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby
 
 import regex
 
 from asd_stream.offline.formats.transcript import Speech
 from asd_stream.streamer.events import Utterance
-from asd_stream.streamer.tally import FILLERS
+from asd_stream.streamer.tally import _UM_IS_A_WORD, FILLERS
 from asd_stream.streamer.words import words_of
 
 _UNCLEAR = r"(?:unin(?:t|telligible)?|inaud(?:ible)?|unclear|indistinct|crosstalk|\?+|听不清)"
@@ -23,20 +24,25 @@ _ANNOTATION = re.compile(
 _VOCAL = re.compile(
     r"vocal|laugh|giggl|cry|crie|babbl|squeal|scream|whin|hum[ms]|gasp|moan|groan|grunt|yell|sings|笑|哭", re.I
 )
+_UNPRINTABLE = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\ud800-\\udfff\\ufffe\\uffff]")
 _CHAT_CODE = re.compile(r"\[/+-?\]|(?<!\S)&[-=+~]\w")
 
 _RETRACING = re.compile(r"\[(?:/+[-?]?|e)\]")
 _UNCOUNTED_PREFIX = re.compile(r"(?<![^\s<])&[-+~]?(?=\w)")
 _CHAT_UNINTELLIGIBLE = re.compile(r"(?<![^\s<])(?:xxx|yyy|www)\b")
-_CHAT_WORD_MARKS = regex.compile(r"↫[^↫]*↫|(?<!\d):|:(?!\d)|[\^~#ˈˌ°ºʔ〔〕‹›\p{S}\p{Cc}]")
+_CHAT_WORD_MARKS = regex.compile(r"↫[^↫]*↫|(?<!\d):|:(?!\d)|[\^~#ˈˌº〔〕‹›\p{S}\p{Cc}]")
 _TERMINATOR = re.compile(r"(?<!\S)\+[+./!?\"]*([.?!])(?!\S)")
 _WORD = regex.compile(r"\p{Han}+|[\w--\p{Han}]+(?:(?:['-]|(?<=\d)[.,:](?=\d))[\w--\p{Han}]+)*", regex.V1)
 
 
 def tidy(text: str) -> str:
     """One line with no space before its punctuation, or nothing if it has no word."""
-    text = " ".join(regex.sub(r"[\p{Cc}\p{Cs}\ufffe\uffff]", " ", unicodedata.normalize("NFC", text)).split())
+    text = " ".join(_UNPRINTABLE.sub(" ", unicodedata.normalize("NFC", text)).split())
     return re.sub(r" (?=[,.?!]+(?: |$))", "", text).lstrip(", ") if re.search(r"[^\W_]", text) else ""
+
+
+def fillers_of(language: str | None) -> frozenset[str]:
+    return FILLERS - {"um"} if language in _UM_IS_A_WORD else FILLERS
 
 
 def is_vocal(annotated: str) -> bool:
@@ -45,7 +51,12 @@ def is_vocal(annotated: str) -> bool:
 
 def spaced_words(text: str) -> tuple[str, ...]:
     """The words as a transcriber parted them, which in Mandarin need not be as jieba would."""
-    return tuple(word for each in text.split() if (word := "-".join(_WORD.findall(_folded(each))).lower()))
+    return tuple(filter(None, map(_as_word, text.split())))
+
+
+@lru_cache(maxsize=50_000)
+def _as_word(written: str) -> str:
+    return "-".join(_WORD.findall(_folded(written))).lower()
 
 
 def free_speech(texts: Sequence[str]) -> list[Speech]:
@@ -78,7 +89,7 @@ def _chat_words(tiers: Sequence[str]) -> list[str]:
 
     text = "".join(f"*CHI:\t{tier or 0}\n" for tier in tiers)
     utterances = CHAT.from_strs([text], parallel=False, strict=False, mor_tier=None, gra_tier=None).utterances()
-    lines = (" ".join(token.word for token in utterance.tokens or ()) for utterance in utterances)
+    lines = (re.sub("[„‡]", ",", " ".join(token.word for token in each.tokens or ())) for each in utterances)
     return [tidy(_CHAT_WORD_MARKS.sub("", re.sub(r"(?<=\w)[+_](?=\w)", "-", line))) for line in lines]
 
 
@@ -92,12 +103,12 @@ def free_text(utterance: Utterance) -> str:
     return f"{words} xxx".strip() if utterance.unintelligible or not words else words
 
 
-def runs_of(utterance: Utterance) -> list[tuple[bool, list[str]]]:
+def runs_of(utterance: Utterance, language: str | None) -> list[tuple[bool, list[str]]]:
     """The words, in their own letter case, in runs that are counted or not."""
     tokens, text = utterance.tokens, _folded(utterance.text)
     words = [word for run in _WORD.findall(text) for word in _parted(run, tokens or ())]
     lowered = [word.lower() for word in words]
-    waiting = [word for word in lowered if word not in FILLERS] if tokens is None else list(tokens)
+    waiting = [word for word in lowered if word not in fillers_of(language)] if tokens is None else list(tokens)
     if not set(waiting) <= set(lowered):
         waiting = lowered
     flags = []

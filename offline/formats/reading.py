@@ -8,12 +8,12 @@ from pathlib import Path
 from asd_stream.models.errors import InputError
 from asd_stream.offline import tables
 from asd_stream.offline.formats import chat, elan, rttm, salt, tabular, textgrid
+from asd_stream.offline.formats.codes import fillers_of
 from asd_stream.offline.formats.speakers import Assignment, roles_of
 from asd_stream.offline.formats.transcript import Line, Transcript
 from asd_stream.streamer.decoding import MOST_HOURS
 from asd_stream.streamer.events import Utterance
 from asd_stream.streamer.schema import Role
-from asd_stream.streamer.tally import FILLERS
 
 _READERS: dict[str, Callable[[Path, str | None], Transcript]] = {
     ".cha": chat.read,
@@ -25,7 +25,6 @@ _READERS: dict[str, Callable[[Path, str | None], Transcript]] = {
 SUFFIXES = (*_READERS, *tables.SUFFIXES)
 MOST_CHARACTERS = 10_000
 _FEWEST_TIMED = 0.9  # With a smaller share timed, silences would be found where there was speech.
-_UM_IS_A_WORD = ("de", "fo", "is", "lb", "pt")
 
 
 @dataclass(frozen=True)
@@ -75,10 +74,12 @@ def read_transcripts(paths: Sequence[Path], reading: Reading, language: str | No
     worded = any(line.speech.text for line in lines)
     lines = [line for line in lines if line.speech.text or line.speech.unintelligible or line.speech.vocal]
     if not lines:
-        raise InputError(f"{paths[0]} has no utterances.")
+        raise InputError(
+            f"{paths[0]} has no utterances{' in the tiers that are not ignored' if transcript.lines else ''}."
+        )
     lines, warnings = _in_order(lines)
     language = language or transcript.language
-    fillers = FILLERS - {"um"} if language in _UM_IS_A_WORD else FILLERS
+    fillers = fillers_of(language)
     utterances = [
         Utterance(
             id=id_,

@@ -127,7 +127,7 @@ def write(document: Document, path: Path) -> None:
     spans = [span for each in document.utterances if (span := milliseconds(each))]
     lines += [f"= {document.provenance}", _timing_line(min(spans)[0] if spans else 0)]
     for each in document.utterances:
-        lines.append(f"{_LABELS[each.role][0]} {_entry(each)}{terminator_of(each)}")
+        lines.append(f"{_LABELS[each.role][0]} {_entry(each, document.language)}{terminator_of(each)}")
         if span := milliseconds(each):
             lines.insert(-1, f"= time {span[0] / 1000:.3f} {span[1] / 1000:.3f}")
     if spans:
@@ -139,11 +139,11 @@ def _timing_line(milliseconds: int) -> str:
     return "- {}:{:02}".format(*divmod(milliseconds // 1000, 60))
 
 
-def _entry(utterance: Utterance) -> str:
+def _entry(utterance: Utterance, language: str | None) -> str:
     if utterance.kind == "vocalisation":
         return "{vocalisation}"
     parts = []
-    for counted, run in runs_of(utterance):
+    for counted, run in runs_of(utterance, language):
         # SALT would take 3:30 for a pause, and a capital X for an unintelligible word.
         words = re.sub(r"\bX{1,2}\b", lambda found: found[0].lower(), " ".join(run)).replace(":", "：")
         parts.append(words if counted else f"({words})")
