@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from asd_stream.models.score_model import ScoreModel
 from asd_stream.streamer.editor import Editor
 from asd_stream.streamer.edits import with_pitch
-from asd_stream.streamer.estimates import FEWEST_EXCHANGES, Estimator
+from asd_stream.streamer.estimates import Estimator
 from asd_stream.streamer.events import Correction, Course, Label, Point, Relabelled, Roles, Utterance
 from asd_stream.streamer.evidence import Evidence, VoicePrint
 from asd_stream.streamer.labelling import Labeller
 from asd_stream.streamer.log import Log
 from asd_stream.streamer.profiles import Example
 from asd_stream.streamer.schema import Event
+from asd_stream.streamer.scope import FEWEST_EXCHANGES
 from asd_stream.streamer.turns import Exchange
 
 _COURSE_POINTS = 24

@@ -52,14 +52,19 @@ class Utterance(Event):
     role_confidence: float = Field(ge=0, le=1)
     text: str = Field(description="Empty for a vocalisation.")
     kind: Literal["speech", "vocalisation"] = "speech"
-    overlap: bool = Field(False, description="Two voices were heard at once.")
-    words: tuple[Word, ...] = Field((), description="As Whisper heard them. Empty once a person has changed the text.")
-    tokens: tuple[str, ...] | None = Field(
-        None, description="From a human transcript: the words that count, without fillers, fragments or retracings."
+    overlap: bool = Field(default=False, description="Two voices were heard at once.")
+    words: tuple[Word, ...] = Field(
+        default=(), description="As Whisper heard them. Empty once a person has changed the text."
     )
-    unintelligible: bool = Field(False, description="A transcriber could not make out some or all of it.")
-    pitch_hz: float | None = Field(None, description="The median over its voiced frames.")
-    pitch_range_st: float | None = Field(None, description="From the 10th to the 90th percentile, in semitones.")
+    tokens: tuple[str, ...] | None = Field(
+        default=None,
+        description="From a human transcript: the words that count, without fillers, fragments or retracings.",
+    )
+    unintelligible: bool = Field(default=False, description="A transcriber could not make out some or all of it.")
+    pitch_hz: float | None = Field(default=None, description="The median over its voiced frames.")
+    pitch_range_st: float | None = Field(
+        default=None, description="From the 10th to the 90th percentile, in semitones."
+    )
 
 
 class Spliced(Event):
@@ -92,7 +97,9 @@ class Roles(Event):
     confidence: float = Field(description="That child and adult are the right way round.")
     in_doubt: bool
     rests_on: tuple[str, ...]
-    voice_age: float | None = Field(None, description="How old the child's voice sounds, up to 20. A rough guide.")
+    voice_age: float | None = Field(
+        default=None, description="How old the child's voice sounds, up to 20. A rough guide."
+    )
 
 
 class Reading(TypedDict):
@@ -106,7 +113,7 @@ class Measures(Event):
     """Replaces the measures before it that have the same `activity`. Each part is keyed by a measure's name."""
 
     type: Literal["measures"] = "measures"
-    activity: str | None = Field(None, description="Null for the whole session.")
+    activity: str | None = Field(default=None, description="Null for the whole session.")
     child: dict[str, Reading]
     adult: dict[str, Reading]
     both: dict[str, Reading]
@@ -202,11 +209,11 @@ class Marked(Event):
     """A person began an activity, wrote a note, or left a span out of the measures and estimates."""
 
     type: Literal["marked"] = "marked"
-    id: int | None = Field(None, description="Leave it out for a new mark. With an id, it replaces that mark.")
+    id: int | None = Field(default=None, description="Leave it out for a new mark. With an id, it replaces that mark.")
     kind: Literal["activity", "note", "excluded"]
     text: Text = Field(description="The activity's name, the note, or the reason.")
-    start_s: Seconds | None = Field(None, description="Leave it out for now. An activity lasts until the next.")
-    end_s: Seconds | None = Field(None, description="Of an excluded span. Null while it lasts.")
+    start_s: Seconds | None = Field(default=None, description="Leave it out for now. An activity lasts until the next.")
+    end_s: Seconds | None = Field(default=None, description="Of an excluded span. Null while it lasts.")
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -240,7 +247,7 @@ class Paused(Event):
 
     type: Literal["paused"] = "paused"
     paused: bool = True
-    at_s: Seconds = Field(0, description="Set by the server.")
+    at_s: Seconds = Field(default=0, description="Set by the server.")
 
 
 class Redacted(Event):
@@ -298,7 +305,7 @@ class SessionEnded(Event):
 
     type: Literal["session_ended"] = "session_ended"
     duration_s: float | None
-    cut_short: bool = Field(False, description="A file was stopped before its end.")
+    cut_short: bool = Field(default=False, description="A file was stopped before its end.")
 
 
 class Order(Frozen):

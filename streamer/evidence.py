@@ -89,7 +89,7 @@ class Evidence:
     def lexical(self, bert: "Bert", passages: Sequence["Passage"]) -> Floats:
         """BERT's vectors, (passages, width). Each text is encoded once for each model."""
         keys = [hashlib.sha256(repr((bert.checkpoint.revision, passage)).encode()).digest() for passage in passages]
-        found = {}
+        found: dict[bytes, bytes] = {}
         for key in keys:
             found.update(self._store.execute("SELECT * FROM lexical WHERE key = ?", (key,)))
         if new := {key: passage for key, passage in zip(keys, passages, strict=True) if key not in found}:

@@ -37,7 +37,7 @@ def redact(folder: SessionFolder, desk: Desk, asked: Redacted) -> None:
             start_s=min([asked.start_s, *(each.start_s or 0 for each in inside)]),
             end_s=max([asked.end_s, *(each.end_s or 0 for each in inside)]),
         )
-        events = [EVENT.validate_json(line) for line in log.lines]
+        events: list[Event] = [EVENT.validate_json(line) for line in log.lines]
         # Deleted utterances, and those that splits and merges replaced, are still in the log.
         erased = {each.id for each in _versions(events) if each.id not in record.by_id and _overlaps(each, span)}
         erased |= {each.id for each in inside}

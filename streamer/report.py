@@ -72,7 +72,7 @@ def _timeline(record: Record) -> dict[str, Any] | None:
     starts = [start_s for start_s, _ in record.marks.activities]
     activities = zip(placed(zip(starts, [*starts[1:], length_s], strict=False)), record.marks.activities, strict=True)
     step_s = next((each for each in _TICKS_S if length_s / each <= 10), _TICKS_S[-1])
-    silent = [*record.paused_spans, *((each.start_s, each.end_s) for each in (*record.gaps, *record.redactions))]
+    silent = [*record.paused_spans, *((each.start_s, each.end_s) for each in record.gaps + record.redactions)]
     return {
         "lanes": {
             role: placed((each.start_s, each.end_s) for each in timed if each.role == role)

@@ -66,7 +66,7 @@ def as_json(value: object) -> Response:
 def page(name: str) -> Response | None:
     """The dashboard's own files hold nothing of a session, so they need no token."""
     file = {each.name: each for each in _PAGES.iterdir() if each.suffix in _TYPES}.get(name)
-    return file and answer(file.read_bytes(), _TYPES[file.suffix])
+    return answer(file.read_bytes(), _TYPES[file.suffix]) if file else None
 
 
 def about(served: Served, *, shelved: bool) -> Response:

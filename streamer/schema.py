@@ -17,7 +17,7 @@ class Frozen(BaseModel):
 
 
 class Event(Frozen):
-    seq: int = Field(0, description="The event's place in the session's log, from 1.")
+    seq: int = Field(default=0, description="The event's place in the session's log, from 1.")
 
 
 Model = TypeVar("Model", bound=Frozen)

@@ -25,7 +25,7 @@ def missing_audio(folder: SessionFolder) -> str | None:
     if not paths:
         return "This session has no audio."
     gone = next((path for path in paths if not path.is_file()), None)
-    return gone and f"The recording {gone.name} has moved. Give its new place with --audio."
+    return f"The recording {gone.name} has moved. Give its new place with --audio." if gone else None
 
 
 def silence(samples: Floats, first: int, spans_s: Iterable[tuple[float, float]]) -> None:
