@@ -137,7 +137,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
-    changes = {"components": 8, "emphasis": 0, "sparsity": 0.02, "learning_rate": 0.01, "steps": 400, "patience": 100}
+    changes = {"components": 8, "emphasis": 0, "sparsity": 0.03, "learning_rate": 0.01, "steps": 400, "patience": 100}
     settings = load_settings().training.model_copy(update=changes)
     features = FeatureSettings(streams=settings.streams, bert=settings.bert, order="adult-first", z_scores="running")
     bert, evidence = Bert(converted(settings.bert), threads=1), Evidence()
