@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import accumulate
 
@@ -124,10 +123,9 @@ def _halves(whole: Utterance, at: int, id_: int, evidence: Evidence) -> list[Utt
         end_s, start_s = (words[0][-1].end_s, words[1][0].start_s) if count else (cut_s, cut_s)
         times = [{"end_s": end_s}, {"start_s": start_s}]
         ends_at, starts_at = (round((each - whole.start_s) * FRAMES_PER_S) for each in (end_s, start_s))
-        for get, put in _framed(evidence):
-            if (frames := get(whole.id)) is not None:
-                put(id_, frames[:ends_at])
-                put(id_ + 1, frames[starts_at:])
+        if (frames := evidence.descriptors(whole.id)) is not None:
+            evidence.put_descriptors(id_, frames[:ends_at])
+            evidence.put_descriptors(id_ + 1, frames[starts_at:])
     halves = []
     for index, text in enumerate(texts):
         changes = {"id": id_ + index, "text": text, "words": words[index], "tokens": _tokens(whole, text)}
@@ -138,15 +136,9 @@ def _halves(whole: Utterance, at: int, id_: int, evidence: Evidence) -> list[Utt
     return halves
 
 
-def _framed(evidence: Evidence) -> list[tuple[Callable[[int], Floats | None], Callable[[int, Floats], None]]]:
-    """How to get and put each kind of evidence that has a row for every 10 ms."""
-    return [(evidence.descriptors, evidence.put_descriptors), (evidence.pitch, evidence.put_pitch)]
-
-
 def _joined(first: Utterance, second: Utterance, id_: int, evidence: Evidence) -> Utterance:
-    for get, put in _framed(evidence):
-        if found := [frames for each in (first, second) if (frames := get(each.id)) is not None]:
-            put(id_, np.concatenate(found))
+    if found := [frames for each in (first, second) if (frames := evidence.descriptors(each.id)) is not None]:
+        evidence.put_descriptors(id_, np.concatenate(found))
     if voice := evidence.voice(first.id):
         evidence.put_voice(id_, voice)
     text, words = f"{first.text} {second.text}".strip(), second.words

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from asd_stream.models.acoustics import DESCRIPTORS
+from asd_stream.models.acoustics import DESCRIPTORS, PITCH
 from asd_stream.models.audio import Floats
 from asd_stream.streamer.profiles import Example
 
@@ -83,8 +83,8 @@ class Evidence:
 
     def pitch(self, id_: int) -> Floats | None:
         """Hz for each 10 ms from the utterance's start, and 0 where there is no voicing."""
-        row = self._store.execute("SELECT track FROM pitches WHERE id = ?", (id_,)).fetchone()
-        return row and np.frombuffer(row[0], np.float32)
+        frames = self.descriptors(id_)
+        return None if frames is None else frames[:, PITCH]
 
     def lexical(self, bert: "Bert", passages: Sequence["Passage"]) -> Floats:
         """BERT's vectors, (passages, width). Each text is encoded once for each model."""
@@ -106,7 +106,6 @@ class Evidence:
                 "DELETE FROM voices WHERE embedding = (SELECT embedding FROM voices WHERE id = ?)", (id_,)
             )
             self._store.execute("DELETE FROM descriptors WHERE id = ?", (id_,))
-            self._store.execute("DELETE FROM pitches WHERE id = ?", (id_,))
         self._store.executescript("DELETE FROM lexical; VACUUM;")
 
     def close(self) -> None:

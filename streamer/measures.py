@@ -89,8 +89,7 @@ MEASURES = (
             "Words over the length of the intelligible utterances that hold them. Pauses between utterances do "
             "not count."),
     Measure("pitch_hz", "Pitch level", "Hz", "utterances", 5, 0, _VOICE,
-            "The median of the utterances' median pitch by YIN, from 70 to 800 Hz, leaving out those with two "
-            "voices."),
+            "The median of the utterances' median pitch, leaving out those with two voices."),
     Measure("pitch_range_st", "Pitch range", "semitones", "utterances", 5, 1, _VOICE,
             "The median over utterances of the span from the 10th to the 90th percentile of pitch, leaving out "
             "those with two voices."),

@@ -61,6 +61,7 @@ class Server:
         self._closing = asyncio.Event()
         self._wakers: set[asyncio.Event] = set()
         self._followed: set[Log] = set()
+        self.connections: WeakSet[ServerConnection] = WeakSet()
         self._thread = threading.Thread(target=lambda: self._loop.run_until_complete(self._serve()), daemon=True)
 
     def start(self, site: Served | Shelf) -> None:
@@ -91,7 +92,7 @@ class Server:
 
     async def _serve(self) -> None:
         logger = logging.Logger("asd-stream", logging.CRITICAL)  # The library's logs would hold the token.
-        opened: WeakSet[ServerConnection] = WeakSet()
+        opened = self.connections
 
         class Connection(ServerConnection):
             def connection_made(self, transport: asyncio.BaseTransport) -> None:

@@ -26,6 +26,10 @@ Pair = tuple[str, str]
 Found = tuple[float | None, int]  # A value and its sample size.
 
 
+def fillers_of(language: str | None) -> frozenset[str]:
+    return FILLERS - {"um"} if language in _UM_IS_A_WORD else FILLERS
+
+
 @dataclass(frozen=True)
 class _Said:
     words: tuple[str, ...]
@@ -38,7 +42,7 @@ class _Said:
 @lru_cache(maxsize=20_000)
 def _said(text: str, tokens: tuple[str, ...] | None, language: str | None) -> _Said:
     """A transcriber's line is one sentence, whatever its punctuation."""
-    fillers = FILLERS - {"um"} if language in _UM_IS_A_WORD else FILLERS
+    fillers = fillers_of(language)
     sentences = _SENTENCE_END.split(text) if tokens is None else [text]
     spoken = [words_of(sentence) for sentence in sentences]
     counted = [[word for word in each if word not in fillers] for each in spoken] if tokens is None else [[*tokens]]

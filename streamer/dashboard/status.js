@@ -59,7 +59,7 @@ watch((record) => {
     $(`${prefix}level`).value = running && !record.paused ? record.level.peak_db : -60;
   }
   $("input").hidden = !running;
-  if (running) write($("lag"), `Lag ${record.level.lag_s.toFixed(1)} s`);
+  write($("lag"), running ? `Lag ${record.level.lag_s.toFixed(1)} s` : "");
   $("lag").classList.toggle("behind", record.level?.lag_s > BEHIND_S);
   write($("connection"), CONNECTIONS[session.connection]);
   $("connection").className = session.connection;

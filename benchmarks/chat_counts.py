@@ -1,0 +1,32 @@
+"""Hold the word and utterance counts of CHAT files against pylangacq's.
+
+python benchmarks/chat_counts.py DATA/formats/chat
+"""
+
+import sys
+from pathlib import Path
+
+import pylangacq
+
+from asd_stream.models.errors import AsdStreamError
+from asd_stream.offline.formats.reading import Reading, read_transcripts
+from asd_stream.streamer.tally import measures_of
+
+if __name__ == "__main__":
+    agreed = compared = 0
+    for path in sorted(Path(sys.argv[1]).rglob("*.cha")):
+        try:
+            read = read_transcripts([path], Reading()).utterances
+        except AsdStreamError as error:
+            print(f"{path.name}: refused: {error}")
+            continue
+        # Everybody is counted as one speaker, since pylangacq knows no roles.
+        found = measures_of([each.model_copy(update={"role": "child"}) for each in read]).child
+        ours = found["utterances"]["value"] + found["vocalisations"]["value"], found["words"]["value"] or 0
+        lines = pylangacq.read_chat(str(path), strict=False).words(by_utterance=True)
+        theirs = len(lines), sum(any(map(str.isalnum, word)) for line in lines for word in line)  # Not punctuation.
+        compared += 1
+        agreed += ours == theirs
+        if ours != theirs:
+            print(f"{path.name}: (utterances, words) {ours}, pylangacq {theirs}")
+    print(f"{agreed} of {compared} files agree on both counts")

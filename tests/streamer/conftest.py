@@ -1,0 +1,67 @@
+"""Utterances written by hand, and a stored session made from the demo's script without running Whisper."""
+
+import shutil
+from contextlib import closing
+from itertools import count
+
+import numpy as np
+import pytest
+import soundfile
+
+from asd_stream.models.acoustics import describe
+from asd_stream.streamer.analysis import Analysis
+from asd_stream.streamer.events import Language, SessionEnded, SessionStarted, Utterance, Word
+from asd_stream.streamer.evidence import Evidence, VoicePrint
+from asd_stream.streamer.facts import Facts
+from asd_stream.streamer.folder import SessionFolder
+from asd_stream.streamer.log import Log
+
+
+@pytest.fixture(scope="session")
+def talk():
+    """Each line is (role, text), (role, text, start_s, end_s), or that with a dict of other fields."""
+
+    def utterance(id_, role, text, start_s=None, end_s=None, more=None):
+        kind = "speech" if text else "vocalisation"
+        fields = {"id": id_, "role": role, "role_confidence": 1, "text": text, "kind": kind}
+        return Utterance(start_s=start_s, end_s=end_s, **fields | (more or {}))
+
+    return lambda *lines: [utterance(id_, *line) for id_, line in zip(count(1), lines)]
+
+
+@pytest.fixture(scope="session")
+def stored_once(tmp_path_factory, models, demo_audio, demo_script):
+    """The voices' embeddings are simulated. Line 3 has one doubtful word, its last."""
+    folder = SessionFolder.create(tmp_path_factory.mktemp("stored") / "session")
+    folder.describe(models=models.revisions)
+    soundfile.write(folder.audio, demo_audio, 16_000)
+    random = np.random.default_rng(0)
+    voices = {role: random.normal(size=64) for role in ("child", "adult")}
+    with closing(Log(folder.events)) as log, closing(Evidence(folder.evidence)) as evidence:
+        log.append(SessionStarted(source="microphone", name="Room microphone", facts=Facts(age=13, participant="P1")))
+        log.append(Language(code="en"))
+        analysis = Analysis(log, evidence, models.score)
+        for id_, line in enumerate(demo_script, 1):
+            texts = line["text"].split()
+            edges = np.linspace(line["start_s"], line["end_s"], len(texts) + 1).round(3).tolist()
+            chances = [0.9] * (len(texts) - 1) + [0.2 if id_ == 3 else 0.9]
+            words = [
+                Word(text=f" {text}", start_s=start_s, end_s=end_s, probability=chance)
+                for text, start_s, end_s, chance in zip(texts, edges, edges[1:], chances, strict=False)
+            ]
+            audio = demo_audio[int(edges[0] * 16_000) : int(edges[-1] * 16_000)]
+            evidence.put_descriptors(id_, describe(audio))
+            embedding = (voices[line["role"]] + 0.3 * random.normal(size=64)).astype(np.float32)
+            age = 11 if line["role"] == "child" else 20
+            voice = VoicePrint(embedding / np.linalg.norm(embedding), edges[-1] - edges[0], True, age)
+            heard = {"start_s": edges[0], "end_s": edges[-1], "text": line["text"], "words": words}
+            analysis.hear(Utterance(id=id_, role="other", role_confidence=0, **heard), voice)
+        analysis.finish()
+        log.append(SessionEnded(duration_s=len(demo_audio) / 16_000))
+        folder.write_views(log.record)
+    return folder.path
+
+
+@pytest.fixture
+def stored(stored_once, tmp_path):
+    return SessionFolder(shutil.copytree(stored_once, tmp_path / "study" / "one"))
