@@ -64,7 +64,7 @@ def write_numbers(path: Path, folders: Sequence[SessionFolder], *, keep_codes: b
     entries = [entry_of(folder) for folder in folders]
     people = list({_person(entry) for entry in entries})
     random.SystemRandom().shuffle(people)
-    numbers, rows = {person: number for number, person in enumerate(people, 1)}, []
+    numbers, rows = {person: number for number, person in enumerate(people, 1)}, list[Entry]()
     for entry in sorted(entries, key=lambda entry: numbers[_person(entry)]):
         summary = entry.summary
         visits = sorted({_sortable(each) for each in entries if _person(each) == _person(entry)})

@@ -74,7 +74,8 @@ class Row:
         try:
             return None if text is None else parse(unicodedata.normalize("NFKC", text))
         except ValueError as error:
-            raise InputError(f"{self.where}: {self.table.headings[column]} {text[:40]!r} {error}.") from None
+            heading, typed = self.table.headings[column], self.text(column)[:40]
+            raise InputError(f"{self.where}: {heading} {typed!r} {error}.") from None
 
 
 @dataclass

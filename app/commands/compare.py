@@ -92,12 +92,12 @@ def _shown(results: dict[str, Any]) -> str:
     measures = {measure.name: measure for measure in MEASURES}
     for each in results["measures"]:
         measure = measures[each["measure"]]
-        digits = max(measure.digits, count > 1)
+        digits = max(measure.digits, int(count > 1))
         label = ", ".join(filter(None, (measure.label, measure.unit)))
         line = f"{label:35}{each['side']:7}{each['session']:10.{digits}f}{each['reference']:11.{digits}f}"
-        line += f"{each['difference']:+12.{digits}f}"
+        line += f"{each['difference']:+z12.{digits}f}"
         if count > 1:
-            icc = "" if each["icc"] is None else f"{each['icc']:.2f}"
+            icc = "" if each["icc"] is None else f"{each['icc']:z.2f}"
             line += f"{each['absolute_difference']:10.{digits}f}{icc:>7}{each['n']:5}"
         lines.append(line)
     return "\n".join(lines).strip()

@@ -68,7 +68,7 @@ def render_cohort(name: str, entries: Sequence[Entry], failures: Mapping[str, st
         flagged=[(flag, raised) for flag in FLAGS if (raised := [each for each in entries if flag.raised(each)])],
         mixtures=_mixtures(entries),
         measures=[(measure, *plot) for measure in MEASURES if (plot := _measure_plot(measure, entries))],
-        by_age=[(measures[each], *plot) for each in _BY_AGE if (plot := _age_plot(each, entries))],
+        by_age=[(measures[each], *dots) for each in _BY_AGE if (dots := _age_plot(each, entries))],
         items=[
             (item, Axis([*range(codes)]), strip)
             for item, codes in CODES.items()

@@ -51,7 +51,8 @@ def import_session(
             warnings.append("The transcript has no times, so its recording was not used.")
         elif job.spans and duration_s is not None:
             with closing(FileSource(*job.spans)) as source:
-                source.start(folder.audio, lambda _: on_progress(source.taken / RATE / duration_s), log.append)
+                length = to_samples(source.duration_s or duration_s or 1)
+                source.start(folder.audio, lambda _: on_progress(source.taken / length), log.append)
                 clips = _described(clips_of(source, utterances), evidence)
                 if models:
                     utterances, language = _transcribed(clips, models, language)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -16,12 +17,12 @@ from asd_stream.offline.batch.jobs import Job
 from asd_stream.offline.batch.staging import Stage
 from asd_stream.offline.batch.stamps import Recipe, Stamp, due, stamp_of
 from asd_stream.offline.rescoring import load_score, rescore
-from asd_stream.streamer.events import FactsChanged
+from asd_stream.streamer.events import Correction, FactsChanged, Redacted, Retranscribed
 from asd_stream.streamer.evidence import Evidence
 from asd_stream.streamer.facts import Facts
 from asd_stream.streamer.folder import SessionFolder
 from asd_stream.streamer.loading import Models, load_models
-from asd_stream.streamer.log import Log
+from asd_stream.streamer.log import Log, read_events
 from asd_stream.streamer.schema import Event, validated
 from asd_stream.streamer.session import Session
 from asd_stream.streamer.settings import AsrSettings, Settings
@@ -94,11 +95,19 @@ def _work(task: Task, stage: Stage, on_progress: Callable[[float], None]) -> Sta
         if needed != "everything":
             _update(task, folder, stamp, before)
             return "scored"
-        if before and folder.read().touched:
+        if before and _touched(folder):
             return _keep_corrections(task, folder, stamp, before)
         _make(task, stage.new, stamp, on_progress)
     stage.swap()
     return "done"
+
+
+def _touched(folder: SessionFolder) -> bool:
+    """The corrections that a copied session came with are safe in its source."""
+    if (copied := folder.description().get("copied_events")) is None:
+        return folder.read().touched
+    later = islice(read_events(folder.events), copied, None)
+    return any(isinstance(event, Correction | Redacted | Retranscribed) for event in later)
 
 
 def _keep_corrections(task: Task, folder: SessionFolder, stamp: Stamp, before: Stamp) -> Status:
@@ -123,6 +132,7 @@ def _make(task: Task, path: Path, stamp: Stamp, on_progress: Callable[[float], N
             stack.callback(SessionFolder(job.stored).lock().release)
             shutil.copytree(job.stored, path, ignore=shutil.ignore_patterns(".lock"))
         folder = SessionFolder(path)
+        folder.describe(copied_events=sum(1 for _ in read_events(folder.events)))
         _update(task, folder, stamp, {"facts": folder.read().facts.model_dump(mode="json")})
     elif job.imported:
         models = task.models if job.needs_whisper else None

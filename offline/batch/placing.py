@@ -11,11 +11,10 @@ from typing import Any
 from asd_stream.models.errors import InputError
 from asd_stream.offline.batch.jobs import Job
 from asd_stream.offline.batch.stamps import Stamp, origin_of
+from asd_stream.offline.batch.study import OWN_FILES
 from asd_stream.streamer.folder import SessionFolder
 
-_RESERVED = re.compile(
-    r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|sessions\.csv|dictionary\.csv|cohort\.html", re.IGNORECASE
-)
+_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _Origin = dict[str, Any]
 
 
@@ -30,7 +29,7 @@ def folders_for(jobs: Sequence[Job], study: Path) -> list[Path]:
             if place not in names and (name := next((n for n in stamps if same(job, origin, stamps[n])), None)):
                 names[place] = name
                 del stamps[name]
-    taken = {_folded(path.name) for path in study.iterdir()}
+    taken = {*OWN_FILES, *(_folded(path.name) for path in study.iterdir())}
     for place, job in enumerate(jobs):
         if place not in names:
             names[place] = next(name for name in _names(job) if _folded(name) not in taken)

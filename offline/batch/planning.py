@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from asd_stream.models.errors import AsdStreamError, InputError
 from asd_stream.offline import tables
 from asd_stream.offline.batch.jobs import Job, Part, inspected
 from asd_stream.offline.batch.manifest import jobs_of, manifest_of
+from asd_stream.offline.batch.study import is_study
 from asd_stream.offline.formats import reading as formats
 from asd_stream.offline.formats.reading import Reading
 from asd_stream.offline.formats.tabular import table_of
@@ -64,7 +67,7 @@ def session_folders(inputs: Sequence[Path]) -> list[SessionFolder]:
     """The finished sessions in or under these folders."""
     found: dict[Path, None] = {}
     for path in inputs:
-        if not (sessions := [folder for folder, names in _walk(path, None) if "session.json" in names]):
+        if not (sessions := [folder for folder, names in _walk(path) if "session.json" in names]):
             raise InputError(f"{path} is not a session folder, and holds none. Make one with batch.")
         found |= dict.fromkeys(folder.resolve() for folder in sessions)
     return [SessionFolder.open(path) for path in found]
@@ -88,7 +91,7 @@ def _in_manifest(path: Path, reading: Reading) -> list[Job] | None:
 
 def _in_folder(root: Path, reading: Reading, out: Path | None, say: Callable[[str], None]) -> list[Job]:
     jobs, beside, unused = [], 0, []
-    for folder, names in _walk(root, out):
+    for folder, names in _walk(root, partial(_is_result, out=out)):
         if "session.json" in names:
             jobs.append(_stored(folder))
             continue
@@ -101,34 +104,35 @@ def _in_folder(root: Path, reading: Reading, out: Path | None, say: Callable[[st
             paths = [path for path in paths if _is_recording(path) or path.stem not in recorded]
             beside -= len(paths)
         jobs += _paired(paths, reading)
+    if not jobs and root == out and is_study(root):
+        raise InputError(f"{root} is the study itself. Give its recordings, or use rescore for another score model.")
     if not jobs:
         raise InputError(f"{root} holds no recordings, transcripts or sessions.")
     if beside:
         say(f"{root}: {beside} transcripts lie beside their recordings. To use them, add --with-transcripts.")
-    if unused := [path for path in unused if not (path.parent / "cohort.html").exists()]:
+    if unused := [path for path in unused if not is_study(path.parent)]:
         names = [path.name for path in unused[:5]] + ["others"] * (len(unused) > 5)
         say(f"{root}: passed over {', '.join(names)}: no speaker column. A manifest is read only if you name it.")
     return jobs
 
 
-def _walk(root: Path, out: Path | None) -> Iterator[tuple[Path, list[str]]]:
+def _walk(root: Path, skipped: Callable[[Path], bool] = lambda _: False) -> Iterator[tuple[Path, list[str]]]:
     """Each folder and its files' names, in order. Hidden files are left out, and a session's folder is not entered."""
     for place, folders, names in os.walk(root):
-        folder = Path(place)
-        made_here = [name for name in folders if folder == out and "batch" in _description(folder / name)]
-        folders[:] = sorted(
-            name for name in folders if name[0] != "." and folder / name != out and name not in made_here
+        entered = (name for name in folders if name[0] != "." and not skipped(Path(place, name)))
+        folders[:] = [] if "session.json" in names else sorted(entered)
+        yield Path(place), sorted(name for name in names if not name.startswith((".", "~$")))
+
+
+def _is_result(folder: Path, out: Path | None) -> bool:
+    """A study that lies among the inputs would bring each of its sessions in a second time."""
+    with suppress(AsdStreamError):
+        return (
+            folder == out
+            or is_study(folder)
+            or (folder.parent == out and "batch" in SessionFolder(folder).description())
         )
-        if "session.json" in names:
-            folders.clear()
-        yield folder, sorted(name for name in names if not name.startswith((".", "~$")))
-
-
-def _description(path: Path) -> dict[str, object]:
-    try:
-        return SessionFolder(path).description()
-    except AsdStreamError:
-        return {}
+    return False
 
 
 def _stored(path: Path) -> Job:

@@ -11,7 +11,7 @@ from asd_stream.offline.batch.making import Outcome
 _WORDING = {
     "done": "done",
     "reworded": "transcribed again, keeping its corrections",
-    "scored": "brought up to date without transcribing",
+    "scored": "updated, with no transcribing",
     "kept": "kept as it was, since a person has corrected it. To redo it, move its folder out of the study",
 }
 

@@ -8,20 +8,21 @@ from filelock import FileLock, Timeout
 
 from asd_stream.models.errors import InputError
 from asd_stream.offline.batch.cohort import render_cohort
-from asd_stream.offline.batch.columns import write_table
+from asd_stream.offline.batch.columns import DICTIONARY, write_table
 from asd_stream.offline.batch.entries import Entry, entry_of
 from asd_stream.offline.batch.staging import clear_stages
 from asd_stream.streamer.folder import SessionFolder, write_whole
 
-TABLE, PAGE = "sessions.csv", "cohort.html"
+TABLE, WORKBOOK, PAGE = "sessions.csv", "sessions.xlsx", "cohort.html"
+OWN_FILES = (TABLE, WORKBOOK, DICTIONARY, PAGE)
 
 
 @contextmanager
 def holding(study: Path) -> Iterator[None]:
     if SessionFolder(study).description():
         raise InputError(f"{study} is one session's folder. Give another --out for the study.")
-    if (study / TABLE).exists() and not any((study / name).exists() for name in (PAGE, ".lock")):
-        raise InputError(f"{study / TABLE} was not written by batch, and would be replaced. Give another --out.")
+    if not is_study(study) and (found := [name for name in OWN_FILES if (study / name).exists()]):
+        raise InputError(f"{study / found[0]} was not written by batch, and would be replaced. Give another --out.")
     try:
         study.mkdir(0o700, parents=True, exist_ok=True)
         lock = FileLock(study / ".lock")
@@ -56,8 +57,10 @@ def write_study(study: Path, failures: Mapping[str, str]) -> None:
                 entries.append(entry_of(SessionFolder.open(path)))
             except InputError as error:
                 unread[path.name] = str(error)
+    # The page comes first, since it marks the folder as a study.
     write_whole(study / PAGE, render_cohort(study.name, entries, {**unread, **failures}))
-    try:
-        write_table(study / TABLE, entries)
-    except PermissionError:
-        raise InputError(f"Cannot write {study / TABLE}. Close it in Excel and run again: nothing is redone.") from None
+    for table in (study / TABLE, study / WORKBOOK):
+        try:
+            write_table(table, entries)
+        except PermissionError:
+            raise InputError(f"Cannot write {table}. Close it in Excel and run again: nothing is redone.") from None
