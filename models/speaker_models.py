@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -39,6 +40,7 @@ class SpeechBrainModel(SpeakerModel):
         from speechbrain.inference.classifiers import EncoderClassifier
         from speechbrain.utils.fetching import FetchConfig, LocalStrategy
 
+        drop_speechbrain_redirects()
         folder = Path(name).expanduser()
         if folder.is_dir():
             self.name, self.revision = str(folder.resolve()), fingerprint(folder)
@@ -102,6 +104,13 @@ def load_speaker_model(name: str) -> SpeakerModel:
         return SpeakerModel()
     folder = Path(name).expanduser()
     return SiteModel(folder) if (folder / _CARD).is_file() else SpeechBrainModel(name)
+
+
+def drop_speechbrain_redirects() -> None:
+    """SpeechBrain's stand-ins for its old module names raise when touched, as pickle and inspect touch all modules."""
+    for name, module in list(sys.modules.items()):
+        if type(module).__name__ == "DeprecatedModuleRedirect":
+            del sys.modules[name]
 
 
 def _fetch(name: str, target: Path) -> str:

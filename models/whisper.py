@@ -90,7 +90,11 @@ class Whisper:
             spectra = self._extractor(clip[: row.shape[1] * _HOP], padding=4 * _HOP)[:, : row.shape[1]]
             row[:] = max(-1.5, spectra.max() - 2)  # What the extractor makes of silence, without the transforms.
             row[:, : spectra.shape[1]] = spectra
-        return self._model.encode(ctranslate2.StorageView.from_array(features))
+        if self.device == "cuda" or len(clips) == 1:
+            return self._model.encode(ctranslate2.StorageView.from_array(features))
+        # A batch outgrows a CPU's cache, and takes twice as long as its clips one by one. Decoding gains from one.
+        encoded = [np.array(self._model.encode(ctranslate2.StorageView.from_array(row[None]))) for row in features]
+        return ctranslate2.StorageView.from_array(np.concatenate(encoded))
 
     def _decode(
         self, clips: Sequence[Floats], language: str, window_s: float, beam: int, *, tokens_per_s: int

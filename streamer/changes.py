@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -17,7 +16,7 @@ from asd_stream.streamer.prototypes import Array, Voices, reliability, sharpness
 
 FRAME_S = FRAME / RATE
 _SIDE = 94  # Frames compared on each side of a possible change: 3 s.
-_PIECE = 44
+_UNLIKE = 0.55  # Two sides less alike than this are more likely two voices than one.
 _SHORTEST = 10  # Frames of speech that each side needs.
 
 
@@ -35,7 +34,7 @@ class Stretch:
 
     def sounding(self) -> Array:
         """For each frame, 1 if a voice may be in it."""
-        return np.array([frame.speech > 0.3 or frame.pitched for frame in self.frames], float)
+        return np.array([frame.speech > 0.3 or frame.period > 0 for frame in self.frames], float)
 
     def balance_db(self, end: int) -> float:
         return float(np.average(_balances_db(self.frames[:end]), weights=self.sounding()[:end] + 1e-3))
@@ -89,21 +88,19 @@ class VoiceChanges:
         heard, seconds = stretch.hear(_sides(stretch, cuts))
         before, after = np.split(heard.embeddings, 2)
         same_voice = np.prod(np.split(reliability(weight(seconds)), 2), axis=0)  # The cosine to expect of one.
-        unlike = sharpness(np.minimum(*np.split(seconds, 2))) * (0.62 * same_voice - (before * after).sum(1))
+        unlike = sharpness(np.minimum(*np.split(seconds, 2))) * (_UNLIKE * same_voice - (before * after).sum(1))
         prototypes = self._voices.prototypes()
         if len(prototypes) < 2:
             return np.asarray(unlike)
         first, second = np.split(prototypes.log_odds(heard.embeddings, seconds), 2)
         pairs, same = first[:, :, None] + second[:, None], np.eye(len(prototypes), dtype=bool)
         fits = logsumexp(pairs[:, ~same], axis=1) - logsumexp(pairs[:, same], axis=1)
-        return np.asarray(np.maximum(fits + np.minimum(0, unlike / 2 + 3), unlike - 2))
+        # Sides that are much alike overrule the prototypes, and sides most unlike may be a voice not yet known.
+        return np.asarray(np.maximum(fits + np.minimum(0, unlike / 2 + 3), unlike - 3))
 
     def learn(self, stretch: Stretch, end: int) -> None:
-        """In pieces, so that a change that was missed does not blur two voices into one."""
-        edges = np.linspace(0, end, max(1, end // _PIECE) + 1).astype(int).tolist()
-        heard, seconds = stretch.hear(list(pairwise(edges)))
-        for embedding, length in zip(heard.embeddings, seconds.tolist(), strict=True):
-            self._voices.learn(embedding, length)
+        heard, seconds = stretch.hear([(0, end)])
+        self._voices.learn(heard.embeddings[0], float(seconds[0]))
 
 
 def _balances_db(frames: Sequence[Frame]) -> Array:

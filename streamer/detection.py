@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import webrtcvad
+from numpy.typing import NDArray
 from scipy import fft
 
 from asd_stream.models.audio import RATE, Floats, to_pcm
@@ -30,8 +31,8 @@ class Frame:
     channels: Floats
     speech: float
     """The probability of speech."""
-    pitched: bool
-    """Periodic, and well above the noise of the room."""
+    period: int
+    """In samples, if it is periodic and well above the noise of the room, or else 0."""
 
 
 class Detector:
@@ -47,12 +48,12 @@ class Detector:
         """Takes whole frames: (frames, FRAME) and (frames, FRAME, channels)."""
         levelled = mono * np.array([[self._gain(peak)] for peak in np.abs(mono).max(1).tolist()], np.float32)
         is_open = np.array([self._opens(frame.tobytes()) for frame in to_pcm(levelled)])
-        speech, pitched = np.zeros(len(mono)), np.zeros(len(mono), bool)
+        speech, periods = np.zeros(len(mono)), np.zeros(len(mono), int)
         if is_open.any():
             speech[is_open] = self._second_look(levelled[is_open])
-            pitched[is_open] = _periodicity(levelled[is_open]) > 0.7
-        pitched &= [self._stands_out(power) for power in mono.var(1).tolist()]
-        return list(map(Frame, mono, channels, speech.tolist(), pitched.tolist()))
+            periods[is_open] = _periods(levelled[is_open])
+        periods *= [self._stands_out(power) for power in mono.var(1).tolist()]
+        return list(map(Frame, mono, channels, speech.tolist(), periods.tolist()))
 
     def _gain(self, peak: float) -> float:
         """Both detectors go deaf on a quiet recording, so they hear it raised."""
@@ -73,10 +74,12 @@ class Detector:
         return power > 20 * min(self._powers)
 
 
-def _periodicity(frames: Floats) -> Floats:
-    """The height of each frame's autocorrelation peak: near 1 for a clear pitch."""
+def _periods(frames: Floats) -> NDArray[np.intp]:
+    """The lag of each frame's first clear autocorrelation peak, or 0."""
     centred = frames - frames.mean(1, keepdims=True)
     correlation = fft.irfft(np.square(np.abs(fft.rfft(centred, 2 * FRAME))))[:, : _LAGS.stop]
     correlation /= correlation[:, :1] * (1 - np.arange(_LAGS.stop) / FRAME) + 1e-12
     has_dipped = np.minimum.accumulate(correlation, axis=1) < 0  # Rumble correlates too, but never dips.
-    return np.asarray((correlation * has_dipped)[:, _LAGS].max(1))
+    heights = (correlation * has_dipped)[:, _LAGS]
+    best = heights.max(1, keepdims=True)
+    return np.where(best[:, 0] > 0.7, _LAGS.start + (heights >= 0.9 * best).argmax(1), 0)

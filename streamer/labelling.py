@@ -17,7 +17,7 @@ from asd_stream.streamer.schema import Role
 
 ROLES: tuple[Role, ...] = get_args(Role)
 SURE = 0.8  # Under this confidence that child and adult are the right way round, the roles are in doubt.
-_PERSON = 12.0  # Log-odds of a person's word: more than the audio can ever give.
+_PERSON = 24.0  # Log-odds of a person's word: more than the audio can ever give.
 _START, _SECONDS, _CLEAN, _AGE, _OCTAVES, _QUESTION, _BALANCE, _EMBEDDING = range(8)
 
 
@@ -133,7 +133,7 @@ class Labeller:
         for row, role in self._located(record.corrected_roles):
             corrected[row, role] = 1
         sure = shares > 0.95
-        yield Statement("a correction", 3 * _PERSON * (sure.T @ corrected) / (sure.sum(0)[:, None] + 1))
+        yield Statement("a correction", 1.5 * _PERSON * (sure.T @ corrected) / (sure.sum(0)[:, None] + 1))
         for rank, naming in enumerate(record.namings[-5:]):
             yield Statement("a correction", _PERSON * 4 ** (rank + 1) * _votes(shares, list(self._located(naming))))
 

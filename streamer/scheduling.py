@@ -9,7 +9,7 @@ from asd_stream.models.audio import to_samples
 from asd_stream.streamer.segmentation import Segment
 from asd_stream.streamer.transcription import Heard, Transcriber
 
-_BATCH = to_samples(90)
+_BATCH = to_samples(45)
 
 
 class Scheduler:

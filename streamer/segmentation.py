@@ -1,7 +1,8 @@
 """Cut the stream into segments: one person's sound between pauses. It never waits for Whisper."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -27,25 +28,29 @@ _CONFIRMED_AFTER = 20  # Speech needed after a change, unless a pause follows.
 _LOOK_BACK = 64
 _SHORTEST_WORD = 4
 _SHORTEST_VOCALISATION = 7
-_CHANGE_LOG_ODDS = 4.0
+_CHANGE_LOG_ODDS = 4.5
+
+_nothing = partial(np.zeros, 0, np.float32)
 
 
 @dataclass(frozen=True)
 class Segment:
+    """Whisper needs only its place, its audio and its id. The rest is what the voice network heard."""
+
     start: int
     end: int
     audio: Floats
     """From `lead` samples before the start until a little after the end."""
     lead: int
-    wordless: bool
-    overlap: bool
-    alone: bool
+    wordless: bool = False
+    overlap: bool = False
+    alone: bool = True
     """Mostly one voice, whether or not its edge overlaps another."""
-    voiced_s: float
-    xvector: Floats
-    embedding: Floats
-    age: float
-    balance_db: float | None
+    voiced_s: float = 0
+    xvector: Floats = field(default_factory=_nothing)
+    embedding: Floats = field(default_factory=_nothing)
+    age: float = 0
+    balance_db: float | None = None
     id: int = 0
     """Its utterance's, given by the engine."""
 
@@ -74,7 +79,7 @@ class Segmenter:
         self._now += 1
         speech = frame.speech >= self._settings.threshold - (0.15 if self._has_speech else 0)
         # Pitch alone does not prolong speech, or echoes and music would fill every pause.
-        if not (speech or (frame.pitched and not self._has_speech)):
+        if not (speech or (frame.period and not self._has_speech)):
             (self._after if self._open else self._before).append(frame)
             return self.finish() if len(self._after) * FRAME_S >= self._settings.pause_s else []
         if self._open is None:
@@ -123,8 +128,10 @@ class Segmenter:
         """The stretch's first `length` frames as a segment, unless they are noise."""
         frames = stretch.frames[:length]
         speech = sum(frame.speech >= self._settings.threshold for frame in frames)
-        pitched = sum(frame.pitched for frame in frames)
-        if speech < _SHORTEST_WORD and pitched < _SHORTEST_VOCALISATION:
+        periods = [frame.period for frame in frames if frame.period]
+        # A voice never holds its pitch as a beep or a motor does.
+        vocal = len(periods) >= _SHORTEST_VOCALISATION and np.ptp(np.percentile(periods, [10, 90])) > 1.5
+        if speech < _SHORTEST_WORD and not vocal:
             return []
         heard, seconds = stretch.hear([(0, length), *((at, min(length, at + 20)) for at in range(0, length - 12, 8))])
         wordless = speech < _SHORTEST_WORD

@@ -9,16 +9,14 @@ import pytest
 import soundfile
 
 from asd_stream.live import DEMO
+from asd_stream.models.speaker_models import drop_speechbrain_redirects
 from asd_stream.streamer.loading import load_models
 from asd_stream.streamer.settings import load_settings
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems():
-    """Hypothesis looks into every loaded module, which makes SpeechBrain's stand-ins for old names raise."""
-    for name, module in list(sys.modules.items()):
-        if type(module).__name__ == "DeprecatedModuleRedirect":
-            del sys.modules[name]
+    drop_speechbrain_redirects()
 
 
 @pytest.fixture(scope="session")

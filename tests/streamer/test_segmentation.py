@@ -29,7 +29,7 @@ def segments_of(speech, model=None, *, pitched=False):
     segmenter, found = Segmenter(SETTINGS, model or OneVoice()), []
     for index, on in enumerate(speech):
         audio, clock = np.arange(512 * index, 512 * (index + 1), dtype=np.float32), segmenter.clock
-        new = segmenter.push(Frame(audio, audio[:, None], float(on and not pitched), bool(on and pitched)))
+        new = segmenter.push(Frame(audio, audio[:, None], float(on and not pitched), on * pitched * (40 + index % 5)))
         assert all(each.start >= clock for each in new)
         found += new
     return found + segmenter.finish()

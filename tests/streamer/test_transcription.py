@@ -13,9 +13,9 @@ from asd_stream.streamer.transcription import Transcriber
 
 
 def segment(id_, seconds=2.0):
-    start, length, nothing = id_ * 320_000, int(seconds * 16_000), np.zeros(1, np.float32)
+    start, length = id_ * 320_000, int(seconds * 16_000)
     audio = np.pad(np.full(length, id_, np.float32), 1600)
-    return Segment(start, start + length, audio, 1600, False, False, True, seconds, nothing, nothing, 10, None, id_)
+    return Segment(start, start + length, audio, 1600, id=id_)
 
 
 class Reader:
