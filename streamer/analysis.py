@@ -23,10 +23,18 @@ _BETWEEN_LOOKS = 8  # Exchanges scored between two looks for a waiting correctio
 class Analysis:
     """Appends to the log, and goes on from whatever the log and the evidence already hold."""
 
-    def __init__(self, log: Log, evidence: Evidence, model: ScoreModel, examples: Sequence[Example] = ()) -> None:
+    def __init__(
+        self,
+        log: Log,
+        evidence: Evidence,
+        model: ScoreModel,
+        examples: Sequence[Example] = (),
+        *,
+        editor: Editor | None = None,
+    ) -> None:
         self._log, self._record, self._evidence = log, log.record, evidence
         evidence.put_examples(examples)
-        self.editor = Editor(log, evidence)
+        self.editor = editor or Editor(log, evidence)
         self._estimator = Estimator(model, evidence)
         self._scored: list[Exchange] = []
         self._labeller: Labeller | None = None

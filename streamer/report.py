@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
-
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from typing import TYPE_CHECKING, Any
 
 from asd_stream.streamer.events import DOUBTFUL_ROLE, DOUBTFUL_WORD, Point
 from asd_stream.streamer.measures import MEASURES
 from asd_stream.streamer.record import Record
 from asd_stream.streamer.summary import summary_of
+
+if TYPE_CHECKING:
+    from jinja2 import Template
 
 ITEM_NAMES = {
     "OINF": "Offering information",
@@ -44,7 +45,9 @@ def render_report(record: Record, description: dict[str, Any], *, transcript: bo
 
 
 @cache
-def _template() -> Template:
+def _template() -> "Template":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
     pages = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,

@@ -20,7 +20,7 @@ from asd_stream.streamer.sound import missing_audio
 if TYPE_CHECKING:
     from asd_stream.models.score_model import ScoreModel
 
-_LOAD_AFTER_S = 2  # Loading the score model would slow the page's opening.
+_LOAD_AFTER_S = 1  # Loading the score model would slow the page's opening.
 
 
 class Review:
@@ -81,8 +81,10 @@ class Review:
         self._owned.close()
 
     def _work(self) -> None:
-        if not self.log.record.stale:
-            self.desk.wake.wait(_LOAD_AFTER_S)
+        self.desk.wake.wait(_LOAD_AFTER_S)
+        if not self._closing:
+            with self.desk.lock:  # The first correction then finds the fold ready, and a crash's gaps are mended.
+                self.desk.editor.refold()
         while True:
             closing = self._closing
             self.desk.wake.clear()
@@ -116,7 +118,7 @@ class Review:
                 description = self.folder.description()
                 model = _score_model(description.get("models", {}).get("score", {}).get("name", "bundled"))
                 with self.desk.lock:
-                    self.desk.use(Analysis(self.log, self.desk.evidence, model))
+                    self.desk.use(Analysis(self.log, self.desk.evidence, model, editor=self.desk.editor))
                 self._revisions = model.revisions
                 self._clear("stage")
             if self.log.record.stale:

@@ -1,6 +1,7 @@
 """Hear, check and correct a session in the browser, or list a folder of sessions."""
 
 import signal
+import sys
 import time
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing, suppress
@@ -23,7 +24,6 @@ def run(options: Namespace) -> None:
     from asd_stream.streamer.server import Served
     from asd_stream.streamer.settings import load_settings
     from asd_stream.streamer.shelf import Shelf
-    from asd_stream.terminal import say
 
     again = load_settings(options.config)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -43,8 +43,7 @@ def run(options: Namespace) -> None:
         else:
             raise InputError(f"{options.folder}: no such folder. Give a session folder.")
         with suppress(KeyboardInterrupt):
-            say(f"Review: {server.url}")
-            say("Every change is saved as it is made. Ctrl-C quits.")
+            print(f"Review: {server.url}\nEvery change is saved as it is made. Ctrl-C quits.", file=sys.stderr)
             while True:
                 time.sleep(1)
     _update_study(options.folder.resolve())

@@ -1,1 +1,1 @@
-"""Seeded commands that make the files bundled with the package."""
+"""The commands that make the files bundled with the package."""
