@@ -131,11 +131,15 @@ class _View:
             record = self._session.log.record
             head, foot = self._head(record), self._foot(record)
             latest = list(islice(reversed(record.by_id.values()), console.height))
+            provisional = record.provisional
         table = Table.grid(padding=(0, 2))
         for width in (None, 6, None):
             table.add_column(min_width=width)
         for each in reversed(latest):
             table.add_row(Text(clock(each.start_s), "dim"), Text(_role(each), _COLOURS[each.role]), Text(_words(each)))
+        if provisional:
+            words = f"{_printable(provisional.text)} (provisional)"
+            table.add_row(clock(provisional.start_s), "…", Text(words), style="dim italic")
         top, middle, bottom = (
             console.render_lines(part, options.reset_height(), new_lines=True) for part in (head, table, foot)
         )

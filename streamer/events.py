@@ -67,6 +67,18 @@ class Utterance(Event):
     )
 
 
+class Provisional(Event):
+    """The words so far of an utterance still in progress: for showing, never for counting.
+
+    It stands until the next one, an `utterance` that ends after `start_s`, or the session's end.
+    """
+
+    type: Literal["provisional"] = "provisional"
+    start_s: float
+    end_s: float
+    text: str = Field(description="Empty to take back the one before.")
+
+
 class Spliced(Event):
     """What a correction did to the transcript: take out `removed`, then put `utterances` in after `after`."""
 
@@ -323,6 +335,7 @@ AnyEvent = Annotated[
     SessionStarted
     | Language
     | Utterance
+    | Provisional
     | Spliced
     | Relabelled
     | Roles

@@ -18,6 +18,7 @@ from asd_stream.streamer.events import (
     ParticipantGiven,
     Paused,
     Point,
+    Provisional,
     Redacted,
     Relabelled,
     Retranscribed,
@@ -58,6 +59,7 @@ class Record:
         self.by_id: dict[int, Utterance] = {}
         self.first_version: dict[int, Utterance] = {}
         """The transcript as it would be had nobody corrected it."""
+        self.provisional: Provisional | None = None
         self.roles: Roles | None = None
         self.measures: dict[str | None, Measures] = {}
         """By activity. The whole session's are at None."""
@@ -126,6 +128,10 @@ class Record:
                 self.by_id[event.id] = event
                 if not self.retranscribed:
                     self.first_version[event.id] = event
+                if self.provisional and (event.end_s or 0) > self.provisional.start_s:
+                    self.provisional = None
+            case Provisional():
+                self.provisional = event if event.text else None
             case Relabelled():
                 for label in event.labels:
                     self.by_id[label.id] = relabelled = self.by_id[label.id].model_copy(update=dict(label))
@@ -168,7 +174,7 @@ class Record:
             case Alarm():
                 self.alarms.append(event)
             case SessionEnded():
-                self.ended = event
+                self.ended, self.provisional = event, None
             case _ if isinstance(event, Correction):
                 self._correct(event)
 

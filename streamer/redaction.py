@@ -13,6 +13,7 @@ from asd_stream.streamer.events import (
     Erased,
     Marked,
     Measures,
+    Provisional,
     Redacted,
     Spliced,
     Utterance,
@@ -52,7 +53,7 @@ def redact(folder: SessionFolder, desk: Desk, asked: Redacted) -> None:
         folder.write_views(log.record)
 
 
-def _overlaps(utterance: Utterance, span: Redacted) -> bool:
+def _overlaps(utterance: Utterance | Provisional, span: Redacted) -> bool:
     return (utterance.start_s or 0) < span.end_s and (utterance.end_s or 0) > span.start_s
 
 
@@ -75,6 +76,8 @@ def _without(events: list[Event], erased: set[int], span: Redacted) -> Iterator[
                 event = event.model_copy(update={"text": ""})
             case Marked(kind="note", start_s=float(at_s)) if span.start_s <= at_s <= span.end_s:
                 event = event.model_copy(update={"text": "(redacted)"})
+            case Provisional() if _overlaps(event, span):
+                event = Erased(seq=event.seq)
             case Measures() if reached:
                 event = Erased(seq=event.seq)
         yield event

@@ -11,6 +11,7 @@ export class Record {
   given = {};
   language = null;
   byId = new Map();
+  provisional = null;
   roles = null;
   measures = new Map();
   estimate = null;
@@ -63,6 +64,10 @@ export class Record {
       case "utterance":
         this.byId.set(event.id, event);
         this.reached_s = Math.max(this.reached_s, event.end_s ?? 0);
+        if (event.end_s > this.provisional?.start_s) this.provisional = null;
+        break;
+      case "provisional":
+        this.provisional = event.text ? event : null;
         break;
       case "relabelled":
         for (const label of event.labels) this.byId.set(label.id, { ...this.byId.get(label.id), ...label });
@@ -126,7 +131,7 @@ export class Record {
         break;
       }
       case "session_ended":
-        [this.ended, this.paused] = [event, false];
+        [this.ended, this.paused, this.provisional] = [event, false, null];
     }
   }
 

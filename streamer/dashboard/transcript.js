@@ -6,6 +6,7 @@ import { changed, choose, send, session, watch } from "./session.js";
 
 const MARKS = { note: "Note", activity: "Activity", excluded: "Left out" };
 const LONG = 200; // From this many lines on, those out of sight are not laid out.
+const UNSEEN = ["level", "measures", "course", "playhead", "zoom", "alarm"];
 const scroller = $("scroller");
 let rows = new Map();
 let [following, scrolledTo, place] = [true, null, 0];
@@ -111,16 +112,24 @@ watch((record) => {
   if (session.chosen !== scrolledTo) reveal(rowOf((scrolledTo = session.chosen)));
   if (session.over && !session.about.reviewing && following && session.chosen == null) scroller.scrollTop = scroller.scrollHeight;
   following &&= session.chosen == null && !session.over;
-  if (following) scroller.scrollTop = scroller.scrollHeight;
   $("latest").hidden = following || session.over;
 
-  $("no-lines").hidden = utterances.length > 0;
   write($("no-lines"), session.over ? "No speech was found." : record.estimate ? "Listening. What is said appears here." : "The models are loading. Nothing is lost meanwhile.");
   const count = utterances.filter(doubtful).length;
   write($("doubtful"), `Next doubtful (${count})`);
   $("doubtful").disabled = !count;
   write($("matches"), query() ? plural(utterances.filter(matches).length, "line") : "");
-}, ["level", "measures", "course", "playhead", "zoom", "alarm"]);
+}, [...UNSEEN, "provisional"]);
+
+watch((record) => {
+  const words = !session.over && record.provisional;
+  $("provisional").hidden = !words;
+  $("no-lines").hidden = record.byId.size > 0 || Boolean(words);
+  put($("provisional"), words && [
+    html("time", {}, clock(words.start_s)), html("span", {}, "…"),
+    html("div", {}, html("i", { dir: "auto" }, words.text), html("span", { class: "badge" }, "provisional"))]);
+  if (following) scroller.scrollTop = scroller.scrollHeight;
+}, UNSEEN);
 
 let sounding;
 
