@@ -84,7 +84,7 @@ def _cut(text: str, at: int) -> tuple[str, str]:
 
 def _reworded(utterance: Utterance, text: str) -> Utterance:
     if text == utterance.text:  # A person has confirmed the words, so none is doubtful any more.
-        sure = tuple(word.model_copy(update={"probability": 1.0}) for word in utterance.words)
+        sure = tuple(replace(word, probability=1.0) for word in utterance.words)
         return utterance.model_copy(update={"words": sure})
     return utterance.model_copy(
         update={

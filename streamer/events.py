@@ -3,6 +3,7 @@
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, TypeAdapter, model_validator
+from pydantic.dataclasses import dataclass
 from typing_extensions import TypedDict
 
 from asd_stream.streamer.estimate_event import Estimate, ItemEstimate
@@ -34,7 +35,9 @@ class Language(Event):
     code: str
 
 
-class Word(Frozen):
+@dataclass(slots=True, kw_only=True, config=Frozen.model_config)
+class Word:
+    # A session holds all of its words, and this takes a third of the memory of a model.
     text: str = Field(description="With its leading space, if it has one.")
     start_s: float
     end_s: float

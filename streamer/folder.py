@@ -73,6 +73,8 @@ class SessionFolder:
         found = folder.description().get("format_version")
         if found is None:
             raise InputError(f"{path} is not a session folder: it has no session.json.")
+        if not isinstance(found, int):
+            raise InputError(f"{path / 'session.json'} is damaged. Restore it from a backup.")
         if found > FORMAT_VERSION:
             raise InputError(f"{path} has format version {found}, from a newer asd-stream. Upgrade to open it.")
         return folder

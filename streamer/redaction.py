@@ -9,7 +9,6 @@ from asd_stream.models.audio import RATE, to_samples
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.desk import Desk
 from asd_stream.streamer.events import (
-    EVENT,
     Erased,
     Marked,
     Measures,
@@ -20,6 +19,7 @@ from asd_stream.streamer.events import (
     WordsEdited,
 )
 from asd_stream.streamer.folder import SessionFolder
+from asd_stream.streamer.log import read_events
 from asd_stream.streamer.schema import Event
 
 _BLANK = {"text": "", "words": (), "tokens": None, "pitch_hz": None, "pitch_range_st": None}
@@ -29,8 +29,10 @@ def redact(folder: SessionFolder, desk: Desk, asked: Redacted) -> None:
     """The span grows to take whole utterances. The log comes after the audio, so a crash never looks like success."""
     if asked.end_s <= asked.start_s:
         raise InputError("A span's end comes after its start.")
-    with desk.lock:
+    with desk.lock, desk.log.lock:
         log, record = desk.log, desk.log.record
+        if not record.ended:  # Finishing it would hear the span again, if its recording lies outside the folder.
+            raise InputError("This session was interrupted. Run asd-stream finish on its folder, then redact.")
         if any(each.start_s is None for each in record.utterances):
             raise InputError("This transcript has no times, so it has no spans. Correct its file and import it again.")
         inside = [each for each in record.utterances if _overlaps(each, asked)]
@@ -38,16 +40,16 @@ def redact(folder: SessionFolder, desk: Desk, asked: Redacted) -> None:
             start_s=min([asked.start_s, *(each.start_s or 0 for each in inside)]),
             end_s=max([asked.end_s, *(each.end_s or 0 for each in inside)]),
         )
-        events: list[Event] = [EVENT.validate_json(line) for line in log.lines]
+        log.lines.flush()
+        events = list(read_events(folder.events))
         # Deleted utterances, and those that splits and merges replaced, are still in the log.
         erased = {each.id for each in _versions(events) if each.id not in record.by_id and _overlaps(each, span)}
         erased |= {each.id for each in inside}
         _silence_file(folder, span)
         desk.evidence.erase(erased)
-        with log.lock:
-            log.rewrite(list(_without(events, erased, span)))
-            log.append(span)
-            log.append(Spliced(after=None, removed=tuple(each.id for each in inside), utterances=()))
+        log.rewrite(list(_without(events, erased, span)))
+        log.append(span)
+        log.append(Spliced(after=None, removed=tuple(each.id for each in inside), utterances=()))
         desk.use(None)
         desk.editor.refold()
         folder.write_views(log.record)

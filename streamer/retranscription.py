@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from asd_stream.models.audio import to_samples
 from asd_stream.models.whisper import Whisper, whisper_checkpoint
 from asd_stream.streamer.desk import Desk
@@ -57,23 +55,8 @@ def _is_machine_speech(utterance: Utterance) -> bool:
 
 
 def _segment(id_: int, at: int, spans: list[tuple[int, int]], sound: Sound) -> Segment:
-    """Padded, but never into a neighbour. Whisper reads nothing of the voice, so that is left empty."""
+    """Padded, but never into a neighbour."""
     start, end = spans[at]
     lead = min(_PAD, max(0, start - (spans[at - 1][1] if at else 0)))
     tail = min(_PAD, max(0, spans[at + 1][0] - end)) if at + 1 < len(spans) else _PAD
-    empty = np.zeros(0, np.float32)
-    return Segment(
-        id=id_,
-        start=start,
-        end=end,
-        audio=sound.read(start - lead, lead + end - start + tail),
-        lead=lead,
-        wordless=False,
-        overlap=False,
-        alone=False,
-        voiced_s=0,
-        xvector=empty,
-        embedding=empty,
-        age=0,
-        balance_db=None,
-    )
+    return Segment(id=id_, start=start, end=end, audio=sound.read(start - lead, lead + end - start + tail), lead=lead)

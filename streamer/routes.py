@@ -88,7 +88,8 @@ def about(served: Served, *, shelved: bool) -> Response:
 
 def events(served: Served) -> Response:
     """The log so far in one answer, which is far quicker than a message for each event."""
-    return answer(b"[" + b",".join(served.log.lines[:]) + b"]", "application/json")
+    lines = served.log.lines.between(0, len(served.log.lines))
+    return answer(b"[" + lines[:-1].replace(b"\n", b",") + b"]", "application/json")
 
 
 def report(served: Served, *, transcript: bool) -> Response:

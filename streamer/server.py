@@ -55,7 +55,8 @@ class Server:
         self.token = os.environ.get("ASD_STREAM_TOKEN") or secrets.token_urlsafe(24)
         scheme = "https" if certificate else "http"
         self.url = f"{scheme}://{host}:{self.port}/?token={quote(self.token, safe='')}"
-        self._hosts = {f"{name}:{self.port}" for name in (_LOOPBACK if host in _LOOPBACK else [host.lower()])}
+        named_port = "" if self.port == (443 if certificate else 80) else f":{self.port}"  # As a browser sends it.
+        self._hosts = {f"{name}{named_port}" for name in (_LOOPBACK if host in _LOOPBACK else [host.lower()])}
         self._origins = {*(f"{scheme}://{each}" for each in self._hosts), *origins}
         self._loop = asyncio.new_event_loop()
         self._closing = asyncio.Event()

@@ -176,7 +176,7 @@ def test_stalled_clients_cost_the_other_ninety_nothing():
             held = [each.transport.get_write_buffer_size() for each in server.connections]
             assert 0 < max(held) < 100_000
             stalled[0].transport.resume_reading()
-            assert [await stalled[0].recv(decode=False) for _ in range(count)] == log.lines
+            assert [await stalled[0].recv(decode=False) for _ in range(count)] == list(log.lines)
             for client in stalled + readers:
                 client.transport.abort()
 
