@@ -17,6 +17,7 @@ class _State:
     turns: Turns = field(default_factory=Turns)
     tallies: dict[str | None, Tally] = field(default_factory=lambda: {None: Tally()})
     activity: str | None = None
+    breaks: int = 0
 
 
 class Fold:
@@ -32,18 +33,21 @@ class Fold:
         if len(self._stepped) == len(self._saved) * _SAVE_EVERY:
             self._saved.append((pickle.dumps(state), len(self.exchanges)))
         self._stepped.append(_content(utterance, marks))
-        if not marks.counts(utterance):
-            self.exchanges += state.turns.close()
+        if (breaks := marks.breaks_before(utterance)) != state.breaks:
+            state.breaks = breaks
             for tally in state.tallies.values():
                 tally.interrupt()
+        if not marks.counts(utterance):
+            self.exchanges += state.turns.close()
             return
         self.exchanges += state.turns.step(utterance)
-        state.tallies[None].step(utterance, self.language)
+        whole = state.tallies[None]
+        whole.step(utterance, self.language)
         if activity := marks.activity_of(utterance):
             tally = state.tallies.get(activity) or state.tallies.setdefault(activity, Tally())
             if activity != state.activity:
                 tally.interrupt()
-            tally.step(utterance, self.language)
+            tally.step(utterance, self.language, within=whole)
         state.activity = activity
 
     def advance(self, clock_s: float) -> bool:
@@ -75,4 +79,4 @@ class Fold:
 
 def _content(each: Utterance, marks: Marks) -> tuple[object, ...]:
     """All that the fold reads, or that changes only with it."""
-    return each.id, each.role, each.text, marks.counts(each), marks.activity_of(each)
+    return each.id, each.role, each.text, marks.counts(each), marks.activity_of(each), marks.breaks_before(each)

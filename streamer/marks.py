@@ -1,4 +1,4 @@
-"""Which activity an utterance falls in, and whether it is left out."""
+"""Which activity an utterance falls in, whether it is left out, and whether it follows on from the one before."""
 
 import math
 from bisect import bisect_right
@@ -10,7 +10,8 @@ from asd_stream.streamer.events import Marked, Utterance
 class Marks:
     """An utterance goes by its middle. One without times is in no activity and is never left out."""
 
-    def __init__(self, marks: Iterable[Marked] = ()) -> None:
+    def __init__(self, marks: Iterable[Marked] = (), unheard_s: Iterable[float] = ()) -> None:
+        """`unheard_s` is when each pause, gap and redacted span began."""
         timed = sorted(((mark.start_s, mark) for mark in marks if mark.start_s is not None), key=lambda each: each[0])
         self.activities = [(start_s, mark.text) for start_s, mark in timed if mark.kind == "activity"]
         """Each lasts until the next. One with no name only ends the one before."""
@@ -19,6 +20,11 @@ class Marks:
             for start_s, mark in timed
             if mark.kind == "excluded"
         ]
+        self._breaks_s = sorted([*unheard_s, *(start_s for start_s, _ in self.excluded)])
+
+    def breaks_before(self, utterance: Utterance) -> int:
+        """Nobody knows what was said in a break, so no measure reaches across one."""
+        return bisect_right(self._breaks_s, _middle_s(utterance))
 
     def activity_of(self, utterance: Utterance) -> str | None:
         begun = bisect_right(self.activities, _middle_s(utterance), key=lambda each: each[0])

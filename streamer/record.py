@@ -120,6 +120,11 @@ class Record:
         end_s = (self.ended and self.ended.duration_s) or max(times, default=0)
         return list(zip(times[::2], [*times[1::2], end_s], strict=False))
 
+    @property
+    def unheard_spans(self) -> list[tuple[float, float]]:
+        """Paused, missing or redacted."""
+        return [*self.paused_spans, *((each.start_s, each.end_s) for each in self.gaps + self.redactions)]
+
     def apply(self, event: Event) -> None:
         match event:
             case Measures():
@@ -164,11 +169,14 @@ class Record:
                 self._note_shown()
             case Paused():
                 self.pauses.append(event)
+                self._remark()
             case Gap():
                 self.gaps.append(event)
+                self._remark()
             case Redacted():
                 self.redactions.append(event)
                 self.undos, self.stale = [], True
+                self._remark()
             case Retranscribed():
                 self.retranscribed, self.undos, self.stale = event, [], True
             case Alarm():
@@ -214,7 +222,10 @@ class Record:
                 self.marked[event.id or event.seq] = event
             case Unmarked():
                 del self.marked[event.id]
-        self.marks = Marks(self.marked.values())
+        self._remark()
+
+    def _remark(self) -> None:
+        self.marks = Marks(self.marked.values(), (start_s for start_s, _ in self.unheard_spans))
 
     def _amend_facts(self, event: Correction) -> None:
         if isinstance(event, AgeGiven | ParticipantGiven):

@@ -28,6 +28,10 @@ def clock(seconds: float | None) -> str:
     return "" if seconds is None else f"{int(seconds) // 60:02}:{int(seconds) % 60:02}"
 
 
+def percent(chance: float) -> str:
+    return "<1%" if chance < 0.005 else f"{chance:.0%}"
+
+
 def render_report(record: Record, description: dict[str, Any], *, transcript: bool = False) -> str:
     """`description` is the folder's `session.json`."""
     summary = summary_of(record)
@@ -55,7 +59,7 @@ def _template() -> "Template":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"clock": clock, "ord": ord}
+    pages.filters |= {"clock": clock, "ord": ord, "percent": percent}
     pages.globals |= {"ITEM_NAMES": ITEM_NAMES, "BY_ACTIVITY": _BY_ACTIVITY, "course": _course}
     pages.globals |= {"DOUBTFUL_ROLE": DOUBTFUL_ROLE, "DOUBTFUL_WORD": DOUBTFUL_WORD}
     return pages.get_template("report_page.html")
@@ -75,7 +79,6 @@ def _timeline(record: Record) -> dict[str, Any] | None:
     starts = [start_s for start_s, _ in record.marks.activities]
     activities = zip(placed(zip(starts, [*starts[1:], length_s], strict=False)), record.marks.activities, strict=True)
     step_s = next((each for each in _TICKS_S if length_s / each <= 10), _TICKS_S[-1])
-    silent = [*record.paused_spans, *((each.start_s, each.end_s) for each in record.gaps + record.redactions)]
     return {
         "lanes": {
             role: placed((each.start_s, each.end_s) for each in timed if each.role == role)
@@ -83,7 +86,7 @@ def _timeline(record: Record) -> dict[str, Any] | None:
         },
         "activities": [(x, width, name) for (x, width), (_, name) in activities if name],
         "excluded": placed(record.marks.excluded),
-        "silent": placed(silent),
+        "silent": placed(record.unheard_spans),
         "ticks": [(round(_LANE_WIDTH * at_s / length_s, 1), at_s) for at_s in range(0, int(length_s) + 1, step_s)],
     }
 

@@ -40,7 +40,7 @@ class Sound:
     def __init__(self, folder: SessionFolder, record: Record) -> None:
         if reason := missing_audio(folder):
             raise InputError(reason)
-        self._silent = [*record.paused_spans, *((each.start_s, each.end_s) for each in record.redactions)]
+        self._silent = record.unheard_spans
         self._parts: list[tuple[Path, int, int]] = []
         for part in folder.recordings():
             self._parts.append((part.path, to_samples(part.start_s), to_samples(part.measured()[1] or 0)))

@@ -84,8 +84,10 @@ class Tally:
         self._turn: Role | None = None  # Who said the last words.
         self._awaits_child = False
         self._run = 0
+        self._initiated = False  # By the last sound.
 
-    def step(self, utterance: Utterance, language: str | None = None) -> None:
+    def step(self, utterance: Utterance, language: str | None = None, within: "Tally | None" = None) -> None:
+        """An activity's tally is `within` the session's, which has been stepped and knows what came just before."""
         if utterance.role == "other":
             return
         own, said = self._speakers[utterance.role], _said(utterance.text, utterance.tokens, language)
@@ -96,6 +98,7 @@ class Tally:
             own.sums.update(transcribed=1, um=said.um, uh=said.uh)
         if utterance.start_s is not None and utterance.end_s is not None:
             self._time(utterance, utterance.start_s, utterance.end_s, said)
+            own.sums["initiations"] += (within or self)._initiated
         if said.words:
             self._count(utterance, said)
         if utterance.pitch_hz and utterance.pitch_range_st is not None and not utterance.overlap:
@@ -103,7 +106,7 @@ class Tally:
             own.ranges[round(utterance.pitch_range_st, 1)] += 1
 
     def interrupt(self) -> None:
-        """What comes next does not follow on: a span was left out, or another activity came between."""
+        """What comes next does not follow on: a span was left out or not heard, or another activity came between."""
         self._heard = self._unpaired = self._turn = None
         self._awaits_child, self._run = False, 0
         for speaker in self._speakers.values():
@@ -112,8 +115,9 @@ class Tally:
     def _time(self, utterance: Utterance, start_s: float, end_s: float, said: _Said) -> None:
         role = utterance.role
         own, partner = self._speakers[role], self._speakers[OPPOSITE[role]]
-        if self._heard is None or round(start_s - max(own.end_s, partner.end_s), 3) >= REPLY_S:
-            own.sums["initiations"] += 1
+        after_silence = round(start_s - max(own.end_s, partner.end_s), 3) >= REPLY_S
+        self._initiated = after_silence and (self._heard is not None or not self._total("timed"))
+        if after_silence or self._heard is None:
             self._unpaired, self._awaits_child, self._run = None, False, 0
         elif self._heard != role and (latency_s := round(start_s - partner.end_s, 3)) < REPLY_S:
             own.latencies[round(latency_s, 2)] += 1

@@ -7,9 +7,10 @@ from itertools import pairwise
 import pytest
 
 from asd_stream.streamer import fold as fold_module
-from asd_stream.streamer.events import Marked
+from asd_stream.streamer.events import Gap, Marked, Paused, Redacted
 from asd_stream.streamer.fold import Fold
 from asd_stream.streamer.marks import Marks
+from asd_stream.streamer.record import Record
 from asd_stream.streamer.tally import Tally, measures_of
 from asd_stream.streamer.turns import SILENCE_S, exchanges_of
 
@@ -109,4 +110,32 @@ def test_activities_get_their_own_measures_and_nothing_bridges_a_span_left_out(t
     assert [each.texts for each in fold.exchanges] == [("Shall we play?", "Yes please.")]
     assert (whole.adult["words"]["value"], whole.both["conversational_turns"]["value"]) == (4, 1)
     assert (play.child["words"]["value"], story.child["words"]["value"]) == (2, 5)
-    assert story.child == measures_of(utterances[-1:]).child
+    assert story.child == measures_of(utterances[-1:]).child | {"initiations": {"value": 0, "n": 1}}
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        [Paused(at_s=2), Paused(paused=False, at_s=59)],
+        [Gap(start_s=2, end_s=59)],
+        [Redacted(start_s=2, end_s=59)],
+        [Marked(id=1, kind="excluded", text="Break", start_s=2, end_s=59)],
+    ],
+    ids=lambda events: events[0].type,
+)
+def test_what_was_not_heard_is_not_taken_for_silence(talk, between):
+    utterances = talk(("adult", "Who is that?", 0, 1), ("child", "My aunt.", 60, 61))
+
+    def read(events):
+        (found,) = folded(utterances, Record(events).marks).measures([None])
+        return found.adult["unanswered"], found.child["initiations"]["value"]
+
+    assert read([]) == ({"value": 1, "n": 1}, 1)
+    assert read(between) == ({"value": None, "n": 0}, 0)
+
+
+def test_a_reply_that_happens_to_begin_an_activity_is_no_initiation(talk):
+    utterances = talk(("adult", "Ready?", 0, 1), ("child", "Yes.", 2, 3), ("child", "Look.", 20, 21))
+    marks = [Marked(kind="activity", text=name, start_s=at_s) for name, at_s in (("Play", 1.5), ("Story", 10))]
+    found = folded(utterances, Marks(marks)).measures([None, "Play", "Story"])
+    assert [each.child["initiations"]["value"] for each in found] == [1, 0, 1]
