@@ -15,7 +15,6 @@ from rich.table import Table
 from rich.text import Text
 
 from asd_stream.models.errors import AsdStreamError
-from asd_stream.streamer.estimate_event import Estimate
 from asd_stream.streamer.events import (
     DOUBTFUL_ROLE,
     AgeGiven,
@@ -31,7 +30,7 @@ from asd_stream.streamer.events import (
 )
 from asd_stream.streamer.log import Log
 from asd_stream.streamer.record import Record
-from asd_stream.streamer.report import clock
+from asd_stream.streamer.report import clock, percent
 from asd_stream.streamer.schema import Event
 
 if TYPE_CHECKING:
@@ -89,7 +88,7 @@ def print_lines(log: Log) -> None:
             case SessionEnded() if log.record.estimate:
                 console = Console(width=100, color_system=None)
                 with console.capture() as captured:
-                    console.print(_estimates(log.record.estimate, blind=log.record.blind))
+                    console.print(_estimates(log.record))
                 return captured.get().rstrip()
         return None
 
@@ -99,28 +98,36 @@ def print_lines(log: Log) -> None:
 @contextmanager
 def show_live(session: "Session", url: str) -> Iterator[None]:
     view = _View(session, url)
-    threading.Thread(target=_read_keyboard, args=(session,), daemon=True).start()
+    threading.Thread(target=view.read_keyboard, daemon=True).start()
     with Live(view, screen=True, refresh_per_second=2):
         yield
-    if estimate := session.log.record.estimate:
+    if session.log.record.estimate:
         with suppress(OSError):
-            Console().print(_estimates(estimate, blind=session.log.record.blind))
-
-
-def _read_keyboard(session: "Session") -> None:
-    # Unbuffered, since a daemon thread that holds the lock of sys.stdin aborts Python's exit.
-    with suppress(OSError):
-        while line := os.read(sys.stdin.fileno(), 1024):
-            with suppress(ValueError, AsdStreamError):
-                typed = line.decode().strip().lower().replace(",", ".")
-                session.submit(_TYPED.get(typed) or AgeGiven(age=float(typed)))
+            Console().print(_estimates(session.log.record))
 
 
 class _View:
     def __init__(self, session: "Session", url: str) -> None:
         self._session, self._url = session, url
         self._level: Level | None = None
+        self._reply = ""
         session.log.listeners.append(self._note_level)
+
+    def read_keyboard(self) -> None:
+        # Unbuffered, since a daemon thread that holds the lock of sys.stdin aborts Python's exit.
+        with suppress(OSError):
+            while line := os.read(sys.stdin.fileno(), 1024):
+                typed = _printable(line.decode(errors="replace")).strip().lower()
+                self._reply = self._obey(typed) if typed else ""
+
+    def _obey(self, typed: str) -> str:
+        try:
+            self._session.submit(_TYPED.get(typed) or AgeGiven(age=float(typed.replace(",", "."))))
+        except ValueError:
+            return f"'{typed}' is neither a command nor an age in years."
+        except (AsdStreamError, OSError) as error:
+            return str(error)
+        return f"Done: {typed if typed in _TYPED else f'age {typed}'}."
 
     def _note_level(self, event: Event) -> None:
         if isinstance(event, Level):
@@ -166,19 +173,21 @@ class _View:
         return Group(status, Text(f"Dashboard: {self._url}", "dim"), *alarms, Text())
 
     def _foot(self, record: Record) -> RenderableType:
-        parts: list[RenderableType] = [_estimates(record.estimate, blind=record.blind)] if record.estimate else []
+        parts = [_estimates(record)] if record.estimate else []
         if record.estimate and record.estimate.needs_age:
             parts.append(Text("Type the participant's age in years, then Enter.", "bold"))
         saved = f"Saved in {self._session.folder.path}. Ctrl-C quits." if record.ended else "Ctrl-C ends the session."
-        return Group(*parts, Text(f"{saved} Type swap (roles), pause, resume, hide or reveal, then Enter.", "dim"))
+        pausing = "pause, resume, " if self._session.source.live and not record.ended else ""
+        parts += [Text(self._reply, "bold")] if self._reply else []
+        return Group(*parts, Text(f"{saved} Type swap (roles), {pausing}hide or reveal, then Enter.", "dim"))
 
 
-def _estimates(estimate: Estimate, *, blind: bool) -> RenderableType:
-    if blind:
+def _estimates(record: Record) -> RenderableType:
+    if record.blind or not (estimate := record.estimate):
         return Panel("Hidden until someone reveals them.", title="ADOS item estimates", title_align="left")
     table = Table.grid(padding=(0, 2))
     for name, item in estimate.items.items():
-        chances = "  ".join(f"{code}: {chance:4.0%}" for code, chance in enumerate(item.probabilities))
+        chances = "  ".join(f"{code}: {percent(chance):>4}" for code, chance in enumerate(item.probabilities))
         low, high = item.interval
         table.add_row(Text(name, "bold"), f"expected {item.expected:.1f}", f"80% in {low} to {high}", chances)
     for name, reason in estimate.withheld_items.items():
@@ -189,7 +198,7 @@ def _estimates(estimate: Estimate, *, blind: bool) -> RenderableType:
     parts.append(Text(f"{estimate.basis} {estimate.notice}", "dim"))
     return Panel(
         Group(*parts),
-        title=f"ADOS item estimates: {estimate.status}, {estimate.exchanges} exchanges",
+        title=f"ADOS item estimates: {'stale' if record.stale else estimate.status}, {estimate.exchanges} exchanges",
         title_align="left",
     )
 

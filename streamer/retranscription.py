@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from asd_stream.models.audio import to_samples
 from asd_stream.models.whisper import Whisper, whisper_checkpoint
 from asd_stream.streamer.desk import Desk
-from asd_stream.streamer.events import Retranscribed, Utterance
+from asd_stream.streamer.events import Language, Retranscribed, Utterance
 from asd_stream.streamer.folder import SessionFolder
 from asd_stream.streamer.loading import thread_count
 from asd_stream.streamer.segmentation import Segment
@@ -13,7 +13,8 @@ from asd_stream.streamer.settings import Settings
 from asd_stream.streamer.sound import Sound
 from asd_stream.streamer.transcription import Transcriber
 
-_AT_ONCE = 12  # Utterances.
+_AT_ONCE = 6  # Utterances.
+_LONGEST_S = 27  # Whisper would drop the end of a longer one, which only merging makes.
 _PAD = to_samples(0.19)  # As in a live session, for the soft edges of words.
 
 
@@ -41,8 +42,11 @@ def transcribe_again(
     transcriber = Transcriber(whisper, language if language and asr.language == "auto" else asr.language)
     for done in range(0, len(due), _AT_ONCE):
         segments = [_segment(utterances[at].id, at, spans, sound) for at in due[done : done + _AT_ONCE]]
-        heard = transcriber.transcribe(segments, last=True)
+        # One by one, since words can stray to a neighbour in a shared window, and a person may have checked the cuts.
+        heard = [each for segment in segments for each in transcriber.transcribe([segment], last=True)]
         with desk.lock:
+            if transcriber.language and transcriber.language != log.record.language:
+                log.append(Language(code=transcriber.language))
             desk.editor.reword({each.segment.id: each.words for each in heard if each.words})
             log.append(progress := Retranscribed(model=asr.model, done=done + len(segments), total=len(due)))
         yield progress
@@ -51,7 +55,9 @@ def transcribe_again(
 
 
 def _is_machine_speech(utterance: Utterance) -> bool:
-    return utterance.kind == "speech" and utterance.tokens is None and utterance.start_s is not None
+    if utterance.start_s is None or utterance.end_s is None:
+        return False
+    return utterance.kind == "speech" and utterance.tokens is None and utterance.end_s - utterance.start_s <= _LONGEST_S
 
 
 def _segment(id_: int, at: int, spans: list[tuple[int, int]], sound: Sound) -> Segment:

@@ -58,5 +58,7 @@ def _row(name: str, path: Path) -> dict[str, Any]:
         return row | {key: summary[key] for key in _LISTED}
     except FileNotFoundError:
         return row | {"problem": "Not finished"}
-    except (AsdStreamError, OSError, ValueError, KeyError, TypeError):
+    except AsdStreamError as error:
+        return row | {"problem": "Cannot be opened", "cause": str(error)}
+    except (OSError, ValueError, KeyError, TypeError):
         return row | {"problem": "Cannot be read"}

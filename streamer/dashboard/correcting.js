@@ -1,7 +1,7 @@
 // Correct the chosen utterance or the roles, by button or by key.
 
 import { $, dialog, html, plural, put, toast, write } from "./dom.js";
-import { toggle } from "./player.js";
+import { audible, toggle } from "./player.js";
 import { changed, choose, send, session, watch } from "./session.js";
 import { followLatest, move, nextDoubtful, rowOf } from "./transcript.js";
 
@@ -139,9 +139,12 @@ function rolesText({ roles, corrections }) {
 
 watch((record) => {
   const { controls } = session.about;
-  $("edit-bar").hidden = $("undo").hidden = $("swap").hidden = !controls;
+  $("undo").hidden = $("swap").hidden = !controls;
+  $("edit-bar").hidden = !controls || !chosen();
+  $("edit-hint").hidden = !controls || Boolean(chosen());
+  write($("edit-hint"), `Click a line to ${audible() ? "hear and " : ""}correct it. Dotted words and roles are doubtful.`);
   for (const button of $("edit-bar").querySelectorAll("button")) {
-    button.disabled = !chosen() || !session.controllable;
+    button.disabled = !session.controllable;
     if (button.dataset.role) button.setAttribute("aria-pressed", button.dataset.role === chosen()?.role);
   }
   $("undo").disabled = !record.undoable || !session.controllable;

@@ -62,7 +62,7 @@ watch((record) => {
   $("marks").hidden = !session.about.controls;
   for (const control of $("marks").elements) control.disabled = control.type !== "text" && !session.controllable;
   $("add-activity").hidden = $("exclude").hidden = over && at_s == null;
-  $("redact").hidden = !over || (range ?? record.byId.get(session.chosen))?.start_s == null;
+  $("redact").hidden = !record.ended || (range ?? record.byId.get(session.chosen))?.start_s == null;
   const ending = !range && openSpan();
   write($("exclude"), ending ? "Count again" : "Leave out");
   $("exclude").classList.toggle("primary", Boolean(ending));

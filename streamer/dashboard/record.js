@@ -109,7 +109,7 @@ export class Record {
         break;
       case "paused":
         this.paused = event.paused;
-        if (event.paused) this.silent.push({ start_s: event.at_s, end_s: null, why: "Paused" });
+        if (event.paused) this.silent.push({ seq: event.seq, start_s: event.at_s, end_s: null, why: "Paused" });
         else this.silent.findLast((span) => span.end_s == null).end_s = event.at_s;
         break;
       case "gap":

@@ -10,8 +10,8 @@ const link = (row, text) => html("a", { href: address("./", { session: row.name 
 const headings = (...cells) => html("thead", {}, html("tr", {}, cells));
 const heading = (text, number) => html("th", { scope: "col", class: number && "number" }, text);
 
-function flags({ problem, synthetic, corrected, quality }) {
-  if (problem) return html("span", { class: "badge danger" }, problem);
+function flags({ problem, cause, synthetic, corrected, quality }) {
+  if (problem) return html("span", { class: "badge danger", title: cause }, problem);
   return [
     synthetic && html("span", { class: "badge" }, "Synthetic"),
     corrected.utterances > 0 && html("span", { class: "badge" }, `${corrected.utterances} corrected`),
@@ -24,7 +24,7 @@ function list({ rows, measures }) {
   const sought = $("filter").value.trim().toLowerCase();
   const found = rows.filter((row) => [row.name, row.participant, row.visit, date(row)].join(" ").toLowerCase().includes(sought));
   const columns = measures.filter((measure) => LISTED.includes(measure.name));
-  const names = columns.map((each) => heading(`Child: ${each.label.replace("Share of talk time", "talk share")} ${each.unit}`, true));
+  const names = columns.map((each) => heading([html("span", { class: "role child" }, "child"), html("br"), `${each.label} ${each.unit}`], true));
   return [
     html("table", {},
       headings(["Session", "Participant", "Visit", "Made"].map((name) => heading(name)), heading("Age", true), heading("Length", true), names, heading("")),

@@ -25,7 +25,7 @@ function boxes(spans, [y, height], attributes) {
 function frame(record) {
   const zoom_s = +$("zoom").value;
   view.span_s = zoom_s || (session.over ? record.length_s : Math.ceil((record.length_s + 1) / 60) * 60) || 60;
-  view.width = chart.clientWidth - LEFT - 14;
+  view.width = chart.clientWidth - LEFT - 20;
   const chosen_s = record.byId.get(session.chosen)?.start_s;
   const focus_s = playing() ? playhead_s() : (chosen_s ?? (session.over ? null : record.length_s));
   if (focus_s != null && focus_s !== view.followed && (focus_s < view.from_s || focus_s > view.from_s + 0.97 * view.span_s)) {
@@ -82,7 +82,8 @@ watch((record) => {
     ]),
     ticks(),
     boxes(record.silent, [TOP, BOTTOM - TOP], { class: "silent" }),
-    record.silent.filter(inView).map((span) => label(span, TOP + 6, span.why, { class: "name" })),
+    record.silent.filter((span) => inView(span) && x(span.end_s ?? record.length_s) - x(span.start_s) > 7 * span.why.length + 8)
+      .map((span) => label(span, TOP + 6, span.why, { class: "name" })),
     Object.entries(LANES).map(([role, lane]) => [
       boxes(utterances.filter((each) => each.role === role && sure(each)), lane, { class: `speech ${role}` }),
       boxes(utterances.filter((each) => each.role === role && !sure(each)), lane, { class: `unsure ${role}` }),

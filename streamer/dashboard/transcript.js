@@ -4,7 +4,7 @@ import { $, clock, html, plural, put, write } from "./dom.js";
 import { play, playhead_s, playing } from "./player.js";
 import { changed, choose, send, session, watch } from "./session.js";
 
-const MARKS = { note: "Note", activity: "Activity", excluded: "Left out" };
+const MARKS = { note: "Note", activity: "Activity", excluded: "Left out", silent: "Silence" };
 const LONG = 200; // From this many lines on, those out of sight are not laid out.
 const UNSEEN = ["level", "measures", "course", "playhead", "zoom", "alarm"];
 const scroller = $("scroller");
@@ -57,17 +57,19 @@ function utteranceRow(each, tags) {
 }
 
 function markRow({ id, kind, text, start_s, end_s }) {
-  const until = kind === "excluded" && html("small", {}, end_s == null ? " from here on" : ` until ${clock(end_s)}`);
+  const until = ["excluded", "silent"].includes(kind) && html("small", {}, end_s == null ? " from here on" : ` until ${clock(end_s)}`);
   return html("li", { class: `mark ${kind}` },
     html("time", {}, clock(start_s)),
     html("b", {}, MARKS[kind]),
     html("span", { dir: "auto" }, text, until),
-    session.about.controls && html("button", { class: "plain", click: () => send({ type: "unmarked", id }) }, "Remove"));
+    session.about.controls && kind !== "silent" && html("button", { class: "plain", click: () => send({ type: "unmarked", id }) }, "Remove"));
 }
 
 /** A row is built again only if what it shows has changed, so a long session costs no more than a short one. */
 function drawRows(record) {
-  const [before, marks, sought] = [rows, [...record.marks], query()];
+  const silent = record.silent.map((span) => ({ ...span, id: span.seq, kind: "silent", text: span.why }));
+  const marks = [...record.marks, ...silent].sort((first, second) => first.start_s - second.start_s);
+  const [before, sought] = [rows, query()];
   rows = new Map();
   const add = (key, source, look, build) => {
     const old = before.get(key);
@@ -77,7 +79,7 @@ function drawRows(record) {
   const addMarks = (until_s) => {
     while (marks.length && marks[0].start_s <= until_s) {
       const mark = marks.shift();
-      add(`mark ${mark.id}`, mark.seq, "", () => markRow(mark));
+      add(`mark ${mark.id}`, mark.seq, mark.end_s, () => markRow(mark));
     }
   };
   for (const each of record.byId.values()) {
@@ -110,8 +112,7 @@ watch((record) => {
   $("lines").querySelector("[aria-current]")?.removeAttribute("aria-current");
   rowOf(session.chosen)?.setAttribute("aria-current", "true");
   if (session.chosen !== scrolledTo) reveal(rowOf((scrolledTo = session.chosen)));
-  if (session.over && !session.about.reviewing && following && session.chosen == null) scroller.scrollTop = scroller.scrollHeight;
-  following &&= session.chosen == null && !session.over;
+  following &&= session.chosen == null && !session.about.reviewing;
   $("latest").hidden = following || session.over;
 
   write($("no-lines"), session.over ? "No speech was found." : record.estimate ? "Listening. What is said appears here." : "The models are loading. Nothing is lost meanwhile.");
@@ -129,6 +130,7 @@ watch((record) => {
     html("time", {}, clock(words.start_s)), html("span", {}, "…"),
     html("div", {}, html("i", { dir: "auto" }, words.text), html("span", { class: "badge" }, "provisional"))]);
   if (following) scroller.scrollTop = scroller.scrollHeight;
+  following &&= !session.over;
 }, UNSEEN);
 
 let sounding;
@@ -174,6 +176,8 @@ $("lines").onclick = ({ target }) => {
   choose(each.id);
   play(each.start_s, each.end_s);
 };
+
+new ResizeObserver(() => changed("scroll")).observe(scroller);
 
 let lastTop = 0;
 
