@@ -1,17 +1,39 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from safetensors.torch import load, save
 
-from asd_stream.models.checkpoints import BUNDLED
 from asd_stream.models.errors import ModelError
 from asd_stream.models.score_model import load_score_model
+from asd_stream.streamer.estimates import Estimator
+from asd_stream.streamer.events import Utterance
+from asd_stream.streamer.evidence import Evidence
+from asd_stream.streamer.facts import Facts
+from asd_stream.streamer.turns import exchanges_of
+
+# Trained on simulated transcripts. Every later release must open it, so it is never made again.
+VERSION_1 = Path(__file__).parents[1] / "fixtures" / "v1" / "score-model"
 
 
 @pytest.fixture
 def folder(tmp_path):
-    return shutil.copytree(BUNDLED / "score", tmp_path / "model")
+    return shutil.copytree(VERSION_1, tmp_path / "model")
+
+
+def test_a_model_of_format_1_still_gives_the_same_estimates():
+    replies = ["Not much.", "Not much.", "Not much.", "I went out with my friend and we played in the park."] * 3
+    turns = [turn for reply in replies for turn in (("adult", "What did you do today?"), ("child", reply))]
+    utterances = [
+        Utterance(id=id_, start_s=5 * id_, end_s=5 * id_ + 4, role=role, role_confidence=1, text=text)
+        for id_, (role, text) in enumerate(turns)
+    ]
+    estimator = Estimator(load_score_model(str(VERSION_1), threads=1), Evidence())
+    estimator.step(exchanges_of(utterances))
+    estimate = estimator.estimate(Facts(age=10), None, final=True, language="en")
+    assert list(estimate.items) == ["OINF", "CONV"]
+    assert estimate.items["CONV"].expected == pytest.approx(1.828, abs=0.1)
 
 
 @pytest.mark.parametrize(
