@@ -12,29 +12,34 @@ _UNTIMED_S = 2.0  # For each utterance of a transcript without times.
 
 def timed(events: Iterable[Event]) -> Iterator[tuple[float, Event]]:
     """Each with the time in the session at which it was due. One that names no time follows the one before."""
-    clock_s, ended = 0.0, False
+    clock_s = 0.0
     for event in events:
         match event:
-            case _ if ended:
-                pass  # Later corrections and scores come at once.
             case Utterance(end_s=None):
                 clock_s += _UNTIMED_S
             case Utterance(end_s=at_s) | Level(at_s=at_s) | Alarm(at_s=at_s) | Paused(at_s=at_s):
                 clock_s = max(clock_s, at_s or 0)
             case SessionEnded():
-                clock_s, ended = max(clock_s, event.duration_s or 0), True
+                clock_s = max(clock_s, event.duration_s or 0)
         yield clock_s, event
 
 
-def blinded(events: Iterable[Event]) -> Iterator[Event]:
-    """With the estimates hidden from start to end. That shifts each `seq`, so a mark keeps its old one as its id."""
+def as_one_run(events: Iterable[Event], *, blind: bool) -> Iterator[Event]:
+    """Later corrections and scores come before the end, at which clients stop. `blind` hides the estimates throughout.
+
+    Both shift `seq`, so a mark keeps its old one as its id.
+    """
+    ends = []
     for event in events:
-        if isinstance(event, Marked):
+        if isinstance(event, SessionEnded):
+            ends.append(event)
+        elif isinstance(event, Marked):
             yield event.model_copy(update={"id": event.id or event.seq})
-        elif not isinstance(event, Blinded):
+        elif not (blind and isinstance(event, Blinded)):
             yield event
-        if event.seq == 1:
+        if blind and event.seq == 1:
             yield Blinded()
+    yield from ends
 
 
 def play(events: Iterable[Event], log: Log, speed: float) -> None:

@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from asd_stream.offline.playback import blinded, play
+    from asd_stream.offline.playback import as_one_run, play
     from asd_stream.streamer.folder import SessionFolder
     from asd_stream.streamer.log import Log, read_events
     from asd_stream.streamer.routes import Served
@@ -29,7 +29,7 @@ def run(options: Namespace) -> None:
     with server_from(options) as server:
         server.start(Served(log))
         say(f"Dashboard: {server.url}")
-        play(blinded(events) if options.blind else events, log, options.speed)
+        play(as_one_run(events, blind=options.blind), log, options.speed)
         if sys.stdin.isatty() and sys.stdout.isatty():
             say("The session has ended. Ctrl-C quits.")
             with suppress(KeyboardInterrupt):

@@ -36,6 +36,13 @@ def test_a_client_gets_the_stored_events_and_no_model_is_imported(session, launc
     assert (session / "events.jsonl").read_text(encoding="utf-8") == stored
 
 
+def test_a_score_given_after_the_end_is_played_before_it(session, command):
+    command("batch", session.parents[1] / "a.csv", "--out", session.parent, "--age", 13)
+    *_, estimate, end = map(json.loads, command("play", session, "--speed", 1e6, "--json").out.splitlines())
+    assert (estimate["status"], end["type"]) == ("final", "session_ended")
+    assert estimate == json.loads((session / "summary.json").read_bytes())["estimate"] | {"seq": estimate["seq"]}
+
+
 def test_blind_hides_the_estimates_before_the_first(session, command):
     kinds = [
         json.loads(line)["type"]
