@@ -29,6 +29,8 @@ _TIME_ERRORS = ("missed detection", "false alarm", "confusion", "total")
 @dataclass(frozen=True)
 class Comparison:
     name: str
+    imported: bool
+    """The session's own words are a transcriber's."""
     words: dict[str, Counter[str]]
     """By `WHOSE`: the reference's words, and the substitutions, deletions and insertions. Empty if it has no words."""
     seconds: dict[str, float]
@@ -57,7 +59,10 @@ def compare(folder: SessionFolder, paths: Sequence[Path], reading: Reading, coll
         if reference.worded
         else {}
     )
-    return Comparison(folder.path.name, words, seconds, measures_of(heard, language), measures_of(wanted, language))
+    imported = bool(record.started and record.started.source == "transcript")
+    return Comparison(
+        folder.path.name, imported, words, seconds, measures_of(heard, language), measures_of(wanted, language)
+    )
 
 
 def _units(utterances: Sequence[Utterance], whose: str, language: str | None) -> list[str]:

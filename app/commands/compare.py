@@ -41,8 +41,11 @@ def run(options: Namespace) -> int:
             say(f"asd-stream: {error}")
     if len(pairs) < len(folders):
         say(f"{len(folders) - len(pairs)} of {len(folders)} sessions have no reference of their name.")
-    if comparisons:
-        results = results_of(comparisons) | {"collar_s": options.collar}
+    pooled = [each for each in comparisons if not each.imported] or comparisons
+    if imported := len(comparisons) - len(pooled):
+        say(f"{imported} of {len(folders)} sessions are human transcripts, left out so as not to flatter the rest.")
+    if pooled:
+        results = results_of(pooled) | {"collar_s": options.collar}
         print(json.dumps(results, indent=2, ensure_ascii=False) if options.json else _shown(results))
     return int(len(comparisons) < len(pairs))
 
@@ -86,6 +89,11 @@ def _shown(results: dict[str, Any]) -> str:
             f"confusion {time['confusion']:.1%}. Given the wrong role: {time['wrong_role']:.1%}.",
             f"These are shares of {time['speech_s']:.0f} s of speech, with a collar of {results['collar_s']:g} s.",
         ]
+    if count > 1:
+        lines += ["", f"{'Session':42}{'WER':>10}{'DER':>11}{'wrong role':>12}"]
+        for name, each in results["sessions"].items():
+            wer, time = percent(each["words"]["all"]["wer"]), each["diarization"]
+            lines.append(f"{name:42}{wer:>10}{percent(time['der']):>11}{percent(time['wrong_role']):>12}")
     title = "Measure" if count == 1 else f"Means of {count} sessions"
     head = f"{title:42}{'session':>10}{'reference':>11}{'difference':>12}"
     lines += ["", head + (f"{'absolute':>10}{'ICC':>7}{'n':>5}" if count > 1 else "")]

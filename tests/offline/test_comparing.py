@@ -46,6 +46,15 @@ def test_a_study_is_paired_by_name_and_pooled(command, study, tmp_path):
     shown = command("compare", study, tmp_path / "human", "--collar", 0).out
     assert "Diarization error 15.0%" in shown
     assert shown.splitlines()[1].split()[:3] == ["child", "25.0%", "12"]
+    assert ["a", "10.0%", "30.0%", "20.0%"] in [line.split() for line in shown.splitlines()]
+
+
+def test_a_human_transcript_is_not_pooled_with_whispers(command, study, tmp_path):
+    events = study / "a" / "events.jsonl"
+    events.write_bytes(events.read_bytes().replace(b'"source":"transcript"', b'"source":"file"'))
+    found = command("compare", study, tmp_path / "human", "--json")
+    assert list(json.loads(found.out)["sessions"]) == ["a"]
+    assert "1 of 2 sessions are human transcripts" in found.err
 
 
 def test_swapped_roles_are_no_diarization_error_but_are_reported(command, study, tmp_path):
