@@ -74,7 +74,8 @@ def write_numbers(path: Path, folders: Sequence[SessionFolder], *, keep_codes: b
             "age": summary["age"] and round(summary["age"], 1),  # To the day, it would give the date away.
         }
         rows.append(replace(entry, name=f"S{len(rows) + 1}", summary=summary | veiled))
-    write_table(path, rows, [column for column in COLUMNS if not column.private])
+    shared = [column for column in COLUMNS if not column.private]
+    write_table(path, path.with_name(f"{path.stem}-dictionary.csv"), rows, shared)
 
 
 def _person(entry: Entry) -> object:

@@ -113,10 +113,16 @@ def check_size(path: Path) -> None:
         raise InputError(f"{path} is over {MOST_MEGABYTES} MB, the limit for a table or transcript.")
 
 
+def check_count(path: Path, count: int, unit: str) -> None:
+    """Called before the slow part of reading, so that the refusal is quick."""
+    if count > MOST_ROWS:
+        raise InputError(f"{path} has over {MOST_ROWS:,} {unit}, the limit for a table or transcript.")
+
+
 def read_text(path: Path, encoding: str | None = None) -> str:
     check_size(path)
     try:
-        return path.read_text(encoding or "utf-8").removeprefix("\ufeff")
+        text = path.read_text(encoding or "utf-8").removeprefix("\ufeff")
     except UnicodeError:
         raise InputError(
             f"{path} is not {encoding or 'UTF-8'} text. Save it as UTF-8 (in Excel, CSV UTF-8 or xlsx), "
@@ -124,6 +130,8 @@ def read_text(path: Path, encoding: str | None = None) -> str:
         ) from None
     except LookupError:
         raise SettingsError(f"--encoding {encoding} is unknown. Try cp1252, gbk or utf-16.") from None
+    check_count(path, sum(1 for _ in islice(re.finditer(r"\w.*", text), MOST_ROWS + 1)), "lines")
+    return text
 
 
 def read_table(
@@ -163,8 +171,6 @@ def read_table(
             continue
         if not workbook and any(cells[len(header) :]):
             raise InputError(f"{path}, row {number} has more cells than the header. Quote text that holds {name!r}.")
-        if len(table.rows) == MOST_ROWS:
-            raise InputError(f"{path} has over {MOST_ROWS:,} rows, the limit for a table.")
         padded = cells + [""] * (len(header) - len(cells))
         table.rows.append(Row(table, number, {column: padded[place] for column, place in places.items()}))
     return table
@@ -198,7 +204,7 @@ def _places(path: Path, header: list[str], columns: Mapping[str, str]) -> dict[s
 
 def _filled(lines: _Lines) -> _Lines:
     for number, cells in lines:
-        if any(cleaned := [_cleaned(cell) for cell in cells]):
+        if any(cells) and any(cleaned := [_cleaned(cell) for cell in cells]):
             yield number, cleaned
 
 
@@ -231,6 +237,7 @@ def _sheets(path: Path, sheet: str | None) -> dict[str, Callable[..., _Lines]]:
         with zipfile.ZipFile(path) as archive:
             if sum(part.file_size for part in archive.infolist()) > MOST_MEGABYTES * 10**6:
                 raise InputError(f"{path} unpacks to over {MOST_MEGABYTES} MB, the limit for a table.")
+            check_count(path, sum(archive.read(part).count(b"</row>") for part in archive.infolist()), "rows")
         with warnings.catch_warnings(action="ignore"):
             sheets = openpyxl.load_workbook(path, data_only=True, keep_links=False).worksheets
     except (InputError, PermissionError):

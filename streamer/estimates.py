@@ -14,7 +14,6 @@ from asd_stream.streamer.events import Roles
 from asd_stream.streamer.evidence import Evidence
 from asd_stream.streamer.facts import Facts
 from asd_stream.streamer.features import Moments, streams_of, word_counts
-from asd_stream.streamer.scope import FEWEST_EXCHANGES as FEWEST_EXCHANGES
 from asd_stream.streamer.scope import OVERRIDDEN, outside_scope, too_little, unknown_age
 from asd_stream.streamer.turns import Exchange
 
@@ -73,9 +72,8 @@ class Estimator:
         reason = self._lacking(roles, final=final)
         if not facts.ignore_scope:
             reason = outside or reason or unknown
-        elif overridden := outside or unknown:
-            basis = f"{OVERRIDDEN} {overridden} {blank.basis}"
-            blank = blank.model_copy(update={"basis": basis, "out_of_scope": True})
+        elif outside or unknown:  # The basis leaves out the cause, since it is shared and the cause gives the age.
+            blank = blank.model_copy(update={"basis": f"{OVERRIDDEN} {blank.basis}", "out_of_scope": True})
         if reason:
             return blank.model_copy(update={"reason": reason})
         if self._whole_only:

@@ -58,7 +58,10 @@ def render_cohort(name: str, entries: Sequence[Entry], failures: Mapping[str, st
     loader = ChoiceLoader([PackageLoader(__package__, "."), PackageLoader("asd_stream.streamer", "dashboard")])
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     measures = {measure.name: measure for measure in MEASURES}
-    estimates = [entry.estimate for entry in entries]
+    withheld: dict[str, list[Entry]] = {}
+    for entry in entries:
+        if not entry.estimate["items"]:
+            withheld.setdefault(entry.estimate["reason"], []).append(entry)
     return pages.get_template("cohort.html").render(
         name=name,
         entries=entries,
@@ -74,9 +77,9 @@ def render_cohort(name: str, entries: Sequence[Entry], failures: Mapping[str, st
             for item, codes in CODES.items()
             if (strip := _item_strip(item, entries)).dots
         ],
-        bases=dict.fromkeys(each["basis"] for each in estimates if each["items"]),
-        withheld=[(entry, each["reason"]) for entry, each in zip(entries, estimates, strict=True) if not each["items"]],
-        listed=[measures[each] for each in _LISTED],
+        bases=dict.fromkeys(entry.estimate["basis"] for entry in entries if entry.estimate["items"]),
+        withheld=withheld,
+        listed=[measures[each] for each in _LISTED if any(entry.reading("child", each) for entry in entries)],
         notice=NOTICE,
         words_by=words_by,
     )

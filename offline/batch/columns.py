@@ -12,8 +12,6 @@ from asd_stream.offline.sheets import Rows, write_csv, write_xlsx
 from asd_stream.streamer.estimate_event import NOTICE
 from asd_stream.streamer.measures import MEASURES
 
-DICTIONARY = "dictionary.csv"
-
 
 @dataclass(frozen=True)
 class Column:
@@ -89,9 +87,10 @@ def _estimates() -> Iterator[Column]:
     def said(name: str, meaning: str, *, private: bool = False) -> Column:
         return Column(f"estimate_{name}", "text", "", meaning, lambda entry: entry.estimate.get(name), private)
 
-    yield said("status", f"final, withheld, or hidden for a blinded session. {NOTICE}")
+    yield said("status", "final, withheld, or hidden for a blinded session.")
     yield said("reason", "Why the estimates are withheld.", private=True)
     yield said("basis", "The evidence behind the score model.")
+    yield Column("estimate_notice", "text", "", "Keep it and the basis with the estimates.", lambda _: NOTICE)
     for item, codes in CODES.items():
         of = partial(_item, item=item)
         yield Column(
@@ -126,22 +125,17 @@ def _models() -> Iterator[Column]:
 COLUMNS = (*_about(), *_measures(sizes=False), *_estimates(), *_models(), *_measures(sizes=True))
 
 
-def table_of(entries: Sequence[Entry], columns: Sequence[Column] = COLUMNS) -> dict[str, tuple[Sequence[str], Rows]]:
-    """The sessions and their dictionary, each as a header and rows."""
-    return {
+def write_table(path: Path, dictionary: Path, entries: Sequence[Entry], columns: Sequence[Column] = COLUMNS) -> None:
+    """A workbook has the dictionary as its second sheet. A CSV file has it at `dictionary`."""
+    sheets: dict[str, tuple[Sequence[str], Rows]] = {
         "sessions": ([each.name for each in columns], [[each.value(entry) for each in columns] for entry in entries]),
         "dictionary": (
             ("column", "type", "unit", "meaning"),
             [(each.name, each.kind, each.unit, each.meaning) for each in columns],
         ),
     }
-
-
-def write_table(path: Path, entries: Sequence[Entry], columns: Sequence[Column] = COLUMNS) -> None:
-    """A workbook has the dictionary as its second sheet. A CSV file has it alongside."""
-    sheets = table_of(entries, columns)
-    if path.suffix == ".xlsx":
+    if path.suffix.lower() == ".xlsx":
         write_xlsx(path, sheets)
     else:
-        write_csv(path.with_name(DICTIONARY), *sheets["dictionary"])
+        write_csv(dictionary, *sheets["dictionary"])
         write_csv(path, *sheets["sessions"])

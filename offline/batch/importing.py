@@ -12,7 +12,6 @@ import numpy as np
 from asd_stream.models.acoustics import describe
 from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
 from asd_stream.models.errors import InputError
-from asd_stream.models.pitch import pitch_track
 from asd_stream.offline.batch.jobs import Job
 from asd_stream.offline.clips import Clip, clips_of
 from asd_stream.offline.formats.reading import Imported
@@ -108,7 +107,6 @@ def _joined(job: Job, transcripts: Sequence[Imported | None]) -> list[Utterance]
 def _described(clips: Iterator[Clip], evidence: Evidence) -> Iterator[Clip]:
     for utterance, audio in clips:
         evidence.put_descriptors(utterance.id, describe(audio))
-        evidence.put_pitch(utterance.id, pitch_track(audio))
         yield utterance, audio
 
 

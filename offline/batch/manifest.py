@@ -130,9 +130,9 @@ def _paths(row: Row, column: str) -> list[Path]:
 
 
 def _label(row: Row, column: str) -> str | None:
-    """A table that has been through pandas has 1.0 for 1."""
-    text = row.given(column)
-    return text.removesuffix(".0") if text and text.removesuffix(".0").isdecimal() else text
+    """A table that has been through pandas has 1.0 for 1, and pasted text has spaces of other kinds."""
+    text = " ".join((row.given(column) or "").split())
+    return text.removesuffix(".0") if text.removesuffix(".0").isdecimal() else text or None
 
 
 def _participant(row: Row) -> str | None:

@@ -23,6 +23,7 @@ RECORDINGS = (
     ".mov", ".mp3", ".mp4", ".mpeg", ".mpg", ".mts", ".oga", ".ogg", ".opus", ".w64", ".wav", ".webm", ".wma", ".wmv",
 )  # fmt: skip
 _TABLES = (*tables.SUFFIXES, ".xls", ".ods", ".numbers")
+_OTHER_TRANSCRIPTS = (".doc", ".docx", ".pdf", ".rtf", ".srt", ".vtt")
 
 
 def plan(
@@ -46,8 +47,10 @@ def plan(
         try:
             if path.is_dir():
                 jobs += _in_folder(path, reading, out and out.resolve(), say)
-            elif path.suffix.lower() in _TABLES and (listed := _in_manifest(path, reading)):
+            elif path.suffix.lower() in _TABLES and (listed := _in_manifest(path, reading, say)):
                 jobs += listed
+            elif path.suffix.lower() in _OTHER_TRANSCRIPTS:
+                raise InputError(f"{path} is not read. A transcript's name ends in {', '.join(formats.SUFFIXES)}.")
             else:
                 files.append(path)
         except (AsdStreamError, OSError) as error:
@@ -73,7 +76,7 @@ def session_folders(inputs: Sequence[Path]) -> list[SessionFolder]:
     return [SessionFolder.open(path) for path in found]
 
 
-def _in_manifest(path: Path, reading: Reading) -> list[Job] | None:
+def _in_manifest(path: Path, reading: Reading, say: Callable[[str], None]) -> list[Job] | None:
     """None if the table is a transcript."""
     try:
         if "text" in table_of(path, reading.encoding, reading.sheet).headings:
@@ -82,11 +85,14 @@ def _in_manifest(path: Path, reading: Reading) -> list[Job] | None:
     except tables.NoHeaderError:
         times_only = False
     try:
-        return jobs_of(manifest_of(path, reading), reading)
+        manifest = manifest_of(path, reading)
     except tables.NoHeaderError as error:
         if times_only:
             return None
         raise InputError(f"{error} That is for a manifest; a transcript needs speaker and text.") from None
+    if unused := [heading for heading in manifest.header if heading and heading not in manifest.headings.values()]:
+        say(f"{path}: these columns are not used: {', '.join(map(repr, unused))[:300]}.")
+    return jobs_of(manifest, reading)
 
 
 def _in_folder(root: Path, reading: Reading, out: Path | None, say: Callable[[str], None]) -> list[Job]:

@@ -8,12 +8,12 @@ from filelock import FileLock, Timeout
 
 from asd_stream.models.errors import InputError
 from asd_stream.offline.batch.cohort import render_cohort
-from asd_stream.offline.batch.columns import DICTIONARY, write_table
+from asd_stream.offline.batch.columns import write_table
 from asd_stream.offline.batch.entries import Entry, entry_of
 from asd_stream.offline.batch.staging import clear_stages
 from asd_stream.streamer.folder import SessionFolder, write_whole
 
-TABLE, WORKBOOK, PAGE = "sessions.csv", "sessions.xlsx", "cohort.html"
+TABLE, WORKBOOK, DICTIONARY, PAGE = "sessions.csv", "sessions.xlsx", "dictionary.csv", "cohort.html"
 OWN_FILES = (TABLE, WORKBOOK, DICTIONARY, PAGE)
 
 
@@ -61,6 +61,6 @@ def write_study(study: Path, failures: Mapping[str, str]) -> None:
     write_whole(study / PAGE, render_cohort(study.name, entries, {**unread, **failures}))
     for table in (study / TABLE, study / WORKBOOK):
         try:
-            write_table(table, entries)
+            write_table(table, study / DICTIONARY, entries)
         except PermissionError:
             raise InputError(f"Cannot write {table}. Close it in Excel and run again: nothing is redone.") from None

@@ -106,8 +106,6 @@ def _read(path: Path, reading: Reading) -> Transcript:
 
 
 def _checked(path: Path, transcript: Transcript) -> Transcript:
-    if len(transcript.lines) > tables.MOST_ROWS:
-        raise InputError(f"{path} has over {tables.MOST_ROWS:,} lines, the limit for a transcript.")
     for number, line in enumerate(transcript.lines, 1):
         if len(line.speech.text) > MOST_CHARACTERS:
             raise InputError(f"{path}: utterance {number} has over {MOST_CHARACTERS:,} characters, the limit.")

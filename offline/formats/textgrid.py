@@ -7,7 +7,7 @@ from praatio import textgrid
 from asd_stream.offline.formats.codes import free_speech, free_text
 from asd_stream.offline.formats.document import Document
 from asd_stream.offline.formats.transcript import Line, Transcript, parsing
-from asd_stream.offline.tables import check_size
+from asd_stream.offline.tables import check_count, check_size
 
 
 def read(path: Path, encoding: str | None) -> Transcript:
@@ -15,6 +15,7 @@ def read(path: Path, encoding: str | None) -> Transcript:
     lines = []
     with parsing(path, "a TextGrid text file from Praat"):
         grid = textgrid.openTextgrid(str(path), False, reportingMode="silence", duplicateNamesMode="rename")
+        check_count(path, sum(len(tier.entries) for tier in grid.tiers), "intervals")
         for tier in grid.tiers:
             if isinstance(tier, textgrid.IntervalTier):
                 speeches = free_speech([each.label for each in tier.entries])

@@ -1,4 +1,5 @@
 import csv
+import random
 from types import SimpleNamespace
 
 import pytest
@@ -16,6 +17,27 @@ def command(capsys):
         return SimpleNamespace(code=code, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def damaged():
+    """Seeded copies of a text, each with a few spans overwritten by awkward characters or by its own pieces."""
+
+    def copies(text, count):
+        chance = random.Random(0)
+        for _ in range(count):
+            copy = text
+            for _ in range(chance.randint(1, 4)):
+                at, source = chance.randint(0, len(copy)), chance.randrange(len(text))
+                noise = "".join(
+                    chance.choices('\n\t *@%$+-=:;|/\\[]<>(){}&_",.\x15\x000159eCXé²中', k=chance.randint(0, 4))
+                )
+                copy = (
+                    copy[:at] + chance.choice([noise, text[source : source + 12]]) + copy[at + chance.randint(0, 6) :]
+                )
+            yield copy
+
+    return copies
 
 
 @pytest.fixture(scope="session")

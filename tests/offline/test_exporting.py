@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from pyannote.database.util import load_rttm
 
 from asd_stream.models.errors import InputError
+from asd_stream.offline import tables
 from asd_stream.offline.exporting import WRITERS
 from asd_stream.offline.formats.document import Document
 from asd_stream.offline.formats.reading import Reading, read_transcripts
@@ -102,7 +103,7 @@ def test_rttm_is_read_by_pyannote(export):
 def test_captions_are_read_by_webvtt(export):
     cues = webvtt.read(str(export("vtt")))
     assert [(cue.start, cue.voice) for cue in cues][::4] == [("00:00:00.500", "adult"), ("01:00:00.000", "adult")]
-    assert cues[1].text == "=SUM(A1) &lt;b&gt;&amp; 007 isn't it!"
+    assert cues[1].text == LINES[1][3]
     assert len(cues) == len(LINES)
 
 
@@ -131,6 +132,13 @@ def test_export_then_import_keeps_roles_words_and_times(export, format_, texts):
     more = [(4000 + at, 4000.501 + at, "child", f"so {text}") for at, text in enumerate(texts)]
     document = document_of(LINES + more)
     assert content(read_transcripts([export(format_, document)], Reading()).utterances) == content(document.utterances)
+
+
+@pytest.mark.parametrize("format_", [name for name in WRITERS if name != "vtt"])
+def test_an_import_past_the_limit_is_refused(export, format_, monkeypatch):
+    monkeypatch.setattr(tables, "MOST_ROWS", len(LINES) - 1)
+    with pytest.raises(InputError, match=r"over 4 \w+, the limit"):
+        read_transcripts([export(format_)], Reading())
 
 
 @pytest.mark.parametrize("format_", ["chat", "salt"])
@@ -163,7 +171,7 @@ def test_numbers_only_leaves_out_all_that_identifies(command, tmp_path, write_sc
         "file,participant,visit,age,examiner\nsmith-a.csv,Jo Smith,2024-11-05,8.123,Dr Who\n"
         "smith-b.csv,Jo Smith,2023-02-01,6.4,\n"
     )
-    command("batch", tmp_path / "list.csv", "--out", tmp_path / "study")
+    command("batch", tmp_path / "list.csv", "--out", tmp_path / "study", "--ignore-scope")
     assert command("export", tmp_path / "study", "--numbers-only", "--out", tmp_path / "shared").code == 0
     everything = b"".join(path.read_bytes() for path in (tmp_path / "shared").iterdir()).lower()
     for secret in ("smith", "2024-", "2023-", "8.12", "dr who", "journey", tmp_path.name):
@@ -174,3 +182,10 @@ def test_numbers_only_leaves_out_all_that_identifies(command, tmp_path, write_sc
         ("P1", "1", "6.4"),
     ]
     assert shared[0]["child_words"] == own[0]["child_words"] != ""
+    assert shared[0]["CONV_expected"] == own[0]["CONV_expected"] != ""
+    assert shared[0]["estimate_basis"].startswith("FOR RESEARCH ONLY")
+    assert "not a diagnosis" in shared[0]["estimate_notice"]
+    dictionary = (tmp_path / "study" / "dictionary.csv").read_bytes()
+    command("export", tmp_path / "study", "--numbers-only", "--out", tmp_path / "study")
+    assert (tmp_path / "study" / "dictionary.csv").read_bytes() == dictionary
+    assert [row["column"] for row in rows_of(tmp_path / "study" / "numbers-dictionary.csv")] == list(shared[0])

@@ -89,12 +89,21 @@ def test_a_workbook_reads_as_it_looks(tmp_path):
 
 
 def test_a_table_past_the_limits_is_refused(tmp_path):
-    with pytest.raises(InputError, match="over 100,000 rows"):
-        read(tmp_path / "long.csv", "name\n" + "a\n" * (tables.MOST_ROWS + 1))
+    with pytest.raises(InputError, match="over 100,000 lines"):
+        read(tmp_path / "long.csv", "name\n" + "a\n" * tables.MOST_ROWS)
+    assert read(tmp_path / "padded.csv", CLEAN + ",,\n" * tables.MOST_ROWS) == READ
     with (tmp_path / "large.csv").open("wb") as file:
         file.truncate(tables.MOST_MEGABYTES * 10**6 + 1)
     with pytest.raises(InputError, match="over 50 MB"):
         read(tmp_path / "large.csv")
+
+
+def test_a_long_workbook_is_refused_before_it_is_loaded(tmp_path, monkeypatch):
+    write_xlsx(tmp_path / "long.xlsx", {"long": (["name"], [["a"]] * 5)})
+    monkeypatch.setattr(tables, "MOST_ROWS", 5)
+    monkeypatch.delattr(openpyxl, "load_workbook")
+    with pytest.raises(InputError, match="over 5 rows"):
+        read(tmp_path / "long.xlsx")
 
 
 def test_text_stays_text_in_a_spreadsheet(tmp_path, rows_of):

@@ -2,8 +2,6 @@ import shutil
 
 import openpyxl
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from asd_stream.offline.batch.planning import plan
 from asd_stream.offline.formats.reading import Reading
@@ -105,6 +103,18 @@ def test_an_option_outranks_the_manifest_and_that_the_header(folder):
     assert [job.facts.age for job in listed(folder, text, Facts(age=13))] == [13, 13]
 
 
+def test_a_manifests_unknown_columns_are_named(folder):
+    (folder / "m.csv").write_text("file,Examiner,How old,\na.wav,Jo\xa0Lee,7,\n", encoding="utf-8")
+    said = []
+    (job,) = plan([folder / "m.csv"], Facts(), Reading(), say=said.append)
+    assert job.facts == Facts(examiner="Jo Lee")
+    assert said == [f"{folder / 'm.csv'}: these columns are not used: 'How old'."]
+
+
+def test_captions_are_not_taken_for_a_recording(folder):
+    assert "A transcript's name ends in .cha" in plan([folder / "a.vtt"], Facts(), Reading())[0].error
+
+
 def test_a_folder_gives_its_recordings_and_says_what_it_passed_over(folder):
     for name in ("._a.wav", "notes.docx", "labels.csv"):
         (folder / name).write_text("id,score\n")
@@ -120,17 +130,8 @@ def test_a_folder_gives_its_recordings_and_says_what_it_passed_over(folder):
     assert [job.parts[0].files for job in plan(paired, Facts(), Reading())] == [paired]
 
 
-@settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(
-    st.lists(
-        st.tuples(st.integers(0, len(MANIFEST)), st.integers(0, 4), st.text(',;"|\n\x00.:-/019aé', max_size=4)),
-        max_size=3,
-    )
-)
-def test_a_damaged_manifest_gives_sessions_or_errors(folder, changes):
-    text = MANIFEST
-    for at, length, inserted in changes:
-        text = text[:at] + inserted + text[at + length :]
-    jobs = listed(folder, text)
-    assert jobs
-    assert all(job.error or job.cost_s > 0 for job in jobs)
+def test_a_damaged_manifest_gives_sessions_or_errors(folder, damaged):
+    for text in damaged(MANIFEST, 80):
+        jobs = listed(folder, text)
+        assert jobs
+        assert all(job.error or job.cost_s > 0 for job in jobs), text

@@ -1,7 +1,5 @@
 import pylangacq
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from pympi.Elan import Eaf
 
 from asd_stream.models.errors import InputError
@@ -55,7 +53,15 @@ Object class = "TextGrid"
 {}
 "{}"
 """
+EAF = """<ANNOTATION_DOCUMENT VERSION="3.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+xsi:noNamespaceSchemaLocation="EAFv3.0.xsd"><TIME_ORDER>
+<TIME_SLOT TIME_SLOT_ID="t1" TIME_VALUE="500"/><TIME_SLOT TIME_SLOT_ID="t2" TIME_VALUE="1500"/></TIME_ORDER>
+<TIER TIER_ID="child"><ANNOTATION><ALIGNABLE_ANNOTATION ANNOTATION_ID="a1" TIME_SLOT_REF1="t1" TIME_SLOT_REF2="t2">
+<ANNOTATION_VALUE>hello there [laughs] my friend</ANNOTATION_VALUE></ALIGNABLE_ANNOTATION></ANNOTATION></TIER>
+</ANNOTATION_DOCUMENT>
+"""
 SAMPLES = {
+    "a.eaf": EAF,
     "a.cha": CHAT,
     "a.slt": SALT,
     "a.TextGrid": GRID.format("child", 1, 2, "hello [laughs]"),
@@ -238,25 +244,12 @@ def test_a_fault_is_named(read, name, text, cause):
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-@settings(
-    derandomize=True, deadline=None, max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture]
-)
-@given(
-    st.lists(
-        st.tuples(
-            st.floats(0, 1), st.integers(0, 9), st.text('\n\t *@%$+-=:;|/[]<>(){}&_",.\x15\x000159eCX中', max_size=5)
-        ),
-        max_size=4,
-    )
-)
-def test_a_damaged_file_is_read_or_refused_in_one_line(read, name, changes):
-    text = SAMPLES[name]
-    for share, length, inserted in changes:
-        at = int(share * len(text))
-        text = text[:at] + inserted + text[at + length :]
-    try:
-        utterances = read(name, text).utterances
-    except InputError as error:
-        assert "\n" not in str(error)
-    else:
-        assert all(0 <= (each.start_s or 0) <= (each.end_s or 0) and each.text.isprintable() for each in utterances)
+def test_a_damaged_file_is_read_or_refused_in_one_line(read, name, damaged):
+    assert read(name, SAMPLES[name]).utterances
+    for text in damaged(SAMPLES[name], 300):
+        try:
+            for each in read(name, text).utterances:
+                assert 0 <= (each.start_s or 0) <= (each.end_s or 0), text
+                assert each.text.isprintable(), text
+        except InputError as error:
+            assert "\n" not in str(error), text
