@@ -7,6 +7,7 @@ from asd_stream.models.errors import SettingsError
 
 if TYPE_CHECKING:
     from asd_stream.offline.formats.reading import Reading
+    from asd_stream.streamer.settings import Settings
 
 
 def add_reading(parser: ArgumentParser, *, folders: bool = True) -> None:
@@ -35,3 +36,8 @@ def reading_from(options: Namespace) -> "Reading":
     except ValueError as error:
         raise SettingsError(f"--speakers {error}.") from None
     return Reading(speakers, options.encoding, options.sheet, getattr(options, "with_transcripts", False))
+
+
+def language_from(options: Namespace, settings: "Settings") -> str | None:
+    """--language outranks a manifest or header. A settings file's language only fills in for them."""
+    return settings.asr.language if options.language and settings.asr.language != "auto" else None

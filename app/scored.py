@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from asd_stream.inputs import add_reading, reading_from
+from asd_stream.inputs import add_reading, language_from, reading_from
 from asd_stream.options import add_settings, positive
 
 if TYPE_CHECKING:
@@ -67,9 +67,11 @@ def cohort_from(options: Namespace, settings: "Settings", check: Callable[[Seque
 
     check_free(options.out)
     labels = read_labels(options.labels, options.column, encoding=options.encoding, sheet=options.sheet)
-    language = settings.asr.language if options.language and settings.asr.language != "auto" else None
+    language = language_from(options, settings)
     inputs = [path for path in options.sessions if path != options.labels]  # A shell's * may have caught the table.
-    pairing = pair(plan(inputs, Facts(), reading_from(options), language=language, out=options.study), labels)
+    # The study is passed over where it lies among the recordings, but not when it is itself asked for.
+    passed_over = None if options.study.resolve() in map(Path.resolve, inputs) else options.study
+    pairing = pair(plan(inputs, Facts(), reading_from(options), language=language, out=passed_over), labels)
     print("\n".join(preview(pairing)), flush=True)
     if options.preview:
         return None
@@ -89,4 +91,8 @@ def print_results(results: "Results", withheld: dict[str, str]) -> None:
         if scores and scores.spearman_interval:
             low, high = scores.spearman_interval
             figures = f"Spearman {scores.spearman:.2f} ({low:.2f} to {high:.2f}), {figures}"
-        print(f"{item:4}  {figures}" + (f" WITHHELD: {withheld[item]}" if item in withheld else ""))
+        if item in withheld:
+            figures += f" WITHHELD: {withheld[item]}"
+        elif unbeaten := results.unbeaten(item):
+            figures += f" It does not beat the {' or '.join(unbeaten)} baseline."
+        print(f"{item:4}  {figures}")

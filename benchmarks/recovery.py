@@ -24,6 +24,7 @@ from asd_stream.offline.training.results import withheld_items
 from asd_stream.offline.training.validation import cross_validate, network_learner
 from asd_stream.streamer.evidence import Evidence
 from asd_stream.streamer.features import streams_of
+from asd_stream.streamer.loading import thread_count
 from asd_stream.streamer.settings import load_settings
 from asd_stream.streamer.turns import exchanges_of, text_of
 
@@ -63,7 +64,8 @@ def main():
     options = parser.parse_args()
     settings = load_settings().training.model_copy(update={"repeats": options.repeats})
     features = FeatureSettings(streams=settings.streams, bert=settings.bert, order=settings.order, z_scores="running")
-    bert, evidence, voices = Bert(converted(settings.bert), threads=2), Evidence(), Voices(options.data / "voices")
+    bert = Bert(converted(settings.bert), threads=thread_count(load_settings()))
+    evidence, voices = Evidence(), Voices(options.data / "voices")
     print("| Signal | Spearman | Coverage: early, whole | Least | RPS: early, whole | Base rates' RPS | Withheld |")
     for seed, (signal, correlation) in enumerate(COHORTS):
         examples, by_turn = [], []

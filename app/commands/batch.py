@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
-from asd_stream.inputs import add_reading, reading_from
+from asd_stream.inputs import add_reading, language_from, reading_from
 from asd_stream.options import add_facts, add_settings, facts_from, settings_from
 
 _TOTALS = {
@@ -38,7 +38,7 @@ def run(options: Namespace) -> int:
     from asd_stream.terminal import say
 
     settings = settings_from(options)
-    language = settings.asr.language if options.language and settings.asr.language != "auto" else None
+    language = language_from(options, settings)
     jobs = plan(options.inputs, facts_from(options), reading_from(options), language=language, out=options.out, say=say)
     outcomes = run_jobs(jobs, options.out, settings, estimates=not options.measures_only, scheduler=options.scheduler)
     counts = Counter[str](outcome.status for outcome in outcomes)

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +15,10 @@ from asd_stream.offline.training.cohort import Cohort, ScoredSession
 from asd_stream.offline.training.joining import Match, join
 from asd_stream.offline.training.labels import Labels, participant_key
 from asd_stream.offline.training.progress import tracked
+from asd_stream.streamer.facts import Facts
 from asd_stream.streamer.fold import Fold
 from asd_stream.streamer.folder import SessionFolder
+from asd_stream.streamer.schema import validated
 from asd_stream.streamer.scope import too_little
 from asd_stream.streamer.settings import Settings
 
@@ -66,7 +68,7 @@ def preview(pairing: Pairing) -> Iterator[str]:
 
 def gather(pairing: Pairing, study: Path, settings: Settings) -> Cohort:
     """Session folders are used where they lie. Recordings and transcripts become folders in `study`, once."""
-    jobs = {match.session: pairing.jobs[match.session] for match in pairing.matches}
+    jobs = {match.session: _labelled(pairing.jobs[match.session], match) for match in pairing.matches}
     folders = {name: job.stored for name, job in jobs.items() if job.stored}
     sessions, left_out = [], list(pairing.left_out)
     if new := {name: job for name, job in jobs.items() if not job.stored}:
@@ -83,6 +85,12 @@ def gather(pairing: Pairing, study: Path, settings: Settings) -> Cohort:
         else:
             sessions.append(session)
     return Cohort(sessions, left_out)
+
+
+def _labelled(job: Job, match: Match) -> Job:
+    """A new folder must name its participant, or `forget` could not find it."""
+    facts = job.facts.model_dump() | {"participant": match.participant, "age": job.facts.age or match.label.age()}
+    return replace(job, facts=validated(Facts, facts, match.label.row.where))
 
 
 def _named(jobs: Sequence[Job]) -> Iterator[tuple[str, Job]]:

@@ -44,6 +44,11 @@ class Results:
     """By item and predicted group: the adult's and the child's mean words a turn."""
     new_examiner: ByItem | None = None
 
+    def unbeaten(self, item: str) -> list[str]:
+        """The baselines whose ranked probability score is as good as the model's."""
+        found = {name: scores.rps for name, by_item in self.whole.items() if (scores := by_item[item])}
+        return [name for name, rps in found.items() if name != MODEL and rps <= found[MODEL]]
+
 
 def marks_of(sessions: Sequence[ScoredSession]) -> Marks:
     """Minutes from the first exchange if every session has times, or else exchanges."""
@@ -54,7 +59,8 @@ def marks_of(sessions: Sequence[ScoredSession]) -> Marks:
     else:
         clocks = [np.arange(1, len(each) + 1, dtype=np.float64) for each in ends]
     typical = np.median([clock[-1] for clock in clocks])
-    values = tuple(value for value in (_MINUTES if timed else _EXCHANGES) if value < typical)
+    first = np.median([clock[FEWEST_EXCHANGES - 1] for clock in clocks])  # Sooner, only an untypical few would count.
+    values = tuple(value for value in (_MINUTES if timed else _EXCHANGES) if first <= value < typical)
     counts = np.array([np.searchsorted(clock, [*values, np.inf], "right") for clock in clocks])
     return Marks("minutes" if timed else "exchanges", values, np.where(counts >= FEWEST_EXCHANGES, counts, 0))
 

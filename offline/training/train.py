@@ -103,9 +103,10 @@ def described(sessions: Sequence[ScoredSession]) -> str:
 
 
 def method_of(training: TrainingSettings, sessions: Sequence[ScoredSession]) -> str:
+    drawn = f" and drawn {training.repeats} times; each figure is the mean of the draws" * (training.repeats > 1)
     return (
-        f"{training.folds} folds, grouped by participant and drawn {training.repeats} times; each figure is the "
-        "mean of the draws. Scaling, early stopping and calibration are fitted inside each fold." + caution_of(sessions)
+        f"{training.folds} folds, grouped by participant{drawn}. "
+        f"Scaling, early stopping and calibration are fitted inside each fold.{caution_of(sessions)}"
     )
 
 

@@ -133,3 +133,16 @@ def test_what_has_no_partner_is_listed(joined):
 def test_doubt_is_refused_by_name(joined, table, sessions, columns, message):
     with pytest.raises(AsdStreamError, match=message):
         joined(table, sessions, columns)
+
+
+@pytest.mark.parametrize("sessions", [SESSIONS, DATED])
+def test_a_damaged_table_gives_valid_codes_or_one_line(joined, damaged, sessions):
+    table = "id,visit,date,age,OINF,CONV\n007,1,04/03/2024,7;06,0,1\n007,2,3 Apr 2024,8,2,3\nP2,1,25/03/2024,9.5,,0\n"
+    assert len(joined(table, sessions).matches) == 3
+    for text in damaged(table, 300):
+        try:
+            for match in joined(text, sessions).matches:
+                assert set(np.nan_to_num(match.label.codes())) <= {0, 1, 2, 3}, text
+                assert 0 < (match.label.age() or 1) <= 120, text
+        except AsdStreamError as error:
+            assert "\n" not in str(error), text

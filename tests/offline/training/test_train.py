@@ -69,10 +69,15 @@ def test_the_report_has_baselines_groups_and_examiners_left_out(trained):
     assert list(results["groups"]["examiner"]) == ["<b>Ng</b>", "=Ruiz", "Lee"]
     assert list(results["groups"]["sex"]) == ["female", "male"]
     assert results["new_examiner"]["OINF"]["spearman"] >= 0.7
-    assert (results["heard"]["1"]["model"]["OINF"], results["heard"]["2"]["model"]["OINF"]["sessions"]) == (None, 36)
+    assert {minutes: each["model"]["OINF"]["sessions"] for minutes, each in results["heard"].items()} == {"2": 36}
     assert results["turn_lengths"]["OINF"]["lowest"][1] > 2 * results["turn_lengths"]["OINF"]["highest"][1]
     page = (trained.model / "report.html").read_text(encoding="utf-8")
     assert (page.count("<svg"), page.count("<b>Ng"), page.count("not a diagnosis")) == (4, 0, 1)
+
+
+def test_the_folders_that_it_makes_name_their_participants(trained):
+    facts = SessionFolder(trained.folder / "study" / "P5").read().facts
+    assert (facts.participant, facts.age) == ("P5", 11)
 
 
 def test_folds_and_predictions_are_saved(trained):
@@ -102,7 +107,8 @@ def test_training_again_from_the_folders_needs_no_bert_and_gives_the_same_model(
     monkeypatch.setattr(Bert, "encode", lambda self, passages: encoded.extend(passages) or encode(self, passages))
     (tmp_path / "quick.toml").write_text(QUICK.replace("repeats = 2", "repeats = 1"))
     options = ["--labels", trained.folder / "scores.csv", "--config", tmp_path / "quick.toml"]
-    assert run("train", trained.folder / "study", *options, "--out", tmp_path / "again") == 0
+    study = trained.folder / "study"
+    assert run("train", study, "--study", study, *options, "--out", tmp_path / "again") == 0
     assert len(encoded) == 1  # The probe by which a model knows its BERT.
     assert len({(each / "weights.safetensors").read_bytes() for each in (trained.model, tmp_path / "again")}) == 1
 
@@ -116,6 +122,15 @@ def test_evaluate_scores_new_participants_within_the_scope(trained, tmp_path, wr
     assert results["sessions"] == 11
     assert results["left_out"] == ["P100: The participant is 3, and this model is for ages 6 to 12."]
     assert results["whole"]["model"]["OINF"]["spearman"] >= 0.7
+
+
+def test_a_baseline_that_does_as_well_is_named(trained, tmp_path, capsys):
+    """The bundled model is cautious, and here the codes follow the word counts closely."""
+    options = ["--labels", trained.folder / "scores.csv", "--config", trained.folder / "quick.toml", "--ignore-scope"]
+    assert run("evaluate", trained.folder / "study", *options, "--out", tmp_path) == 0
+    for shown in (capsys.readouterr().out, (tmp_path / "report.html").read_text(encoding="utf-8")):
+        assert "does not beat the word count baseline" in shown
+        assert "FOR RESEARCH ONLY" in shown
 
 
 def test_evaluate_refuses_participants_that_it_trained_on(trained, tmp_path, write_study, capsys):
