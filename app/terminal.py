@@ -97,7 +97,7 @@ def print_lines(log: Log) -> None:
 
 @contextmanager
 def show_live(session: "Session", url: str) -> Iterator[None]:
-    view = _View(session, url)
+    view = View(session, url)
     threading.Thread(target=view.read_keyboard, daemon=True).start()
     with Live(view, screen=True, refresh_per_second=2):
         yield
@@ -106,7 +106,7 @@ def show_live(session: "Session", url: str) -> Iterator[None]:
             Console().print(_estimates(session.log.record))
 
 
-class _View:
+class View:
     def __init__(self, session: "Session", url: str) -> None:
         self._session, self._url = session, url
         self._level: Level | None = None
@@ -117,17 +117,18 @@ class _View:
         # Unbuffered, since a daemon thread that holds the lock of sys.stdin aborts Python's exit.
         with suppress(OSError):
             while line := os.read(sys.stdin.fileno(), 1024):
-                typed = _printable(line.decode(errors="replace")).strip().lower()
-                self._reply = self._obey(typed) if typed else ""
+                if typed := _printable(line.decode(errors="replace")).strip().lower():
+                    self.obey(typed)
 
-    def _obey(self, typed: str) -> str:
+    def obey(self, typed: str) -> None:
         try:
             self._session.submit(_TYPED.get(typed) or AgeGiven(age=float(typed.replace(",", "."))))
         except ValueError:
-            return f"'{typed}' is neither a command nor an age in years."
+            self._reply = f"'{typed}' is neither a command nor an age in years."
         except (AsdStreamError, OSError) as error:
-            return str(error)
-        return f"Done: {typed if typed in _TYPED else f'age {typed}'}."
+            self._reply = str(error)
+        else:
+            self._reply = f"Done: {typed if typed in _TYPED else f'age {typed}'}."
 
     def _note_level(self, event: Event) -> None:
         if isinstance(event, Level):

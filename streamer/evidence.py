@@ -24,7 +24,6 @@ PRAGMA journal_mode = TRUNCATE;
 PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS voices (id INTEGER PRIMARY KEY, embedding, voiced_s, clean, age, pitch_hz, balance_db);
 CREATE TABLE IF NOT EXISTS descriptors (id INTEGER PRIMARY KEY, frames);
-CREATE TABLE IF NOT EXISTS pitches (id INTEGER PRIMARY KEY, track);
 CREATE TABLE IF NOT EXISTS lexical (key PRIMARY KEY, vector);
 CREATE TABLE IF NOT EXISTS examples (id INTEGER PRIMARY KEY, role, embedding);
 """
@@ -77,9 +76,6 @@ class Evidence:
         """(frames, DESCRIPTORS) from the utterance's start, before any scaling. None if it had no audio."""
         row = self._store.execute("SELECT frames FROM descriptors WHERE id = ?", (id_,)).fetchone()
         return row and np.frombuffer(row[0], np.float32).reshape(-1, DESCRIPTORS)
-
-    def put_pitch(self, id_: int, track: Floats) -> None:
-        self._put("pitches", [(id_, track.tobytes())])
 
     def pitch(self, id_: int) -> Floats | None:
         """Hz for each 10 ms from the utterance's start, and 0 where there is no voicing."""

@@ -31,6 +31,8 @@ def transcribe_again(
         window_s=asr.window_s,
         beam=asr.beam,
     )
+    used = {"name": whisper.checkpoint.name, "revision": whisper.checkpoint.revision, "device": whisper.device}
+    folder.describe(models=folder.description().get("models", {}) | {"asr_again": used})
     with desk.lock:
         language, utterances = log.record.language, log.record.utterances
         spans = [(to_samples(each.start_s or 0), to_samples(each.end_s or 0)) for each in utterances]
@@ -50,8 +52,6 @@ def transcribe_again(
             desk.editor.reword({each.segment.id: each.words for each in heard if each.words})
             log.append(progress := Retranscribed(model=asr.model, done=done + len(segments), total=len(due)))
         yield progress
-    used = {"name": whisper.checkpoint.name, "revision": whisper.checkpoint.revision, "device": whisper.device}
-    folder.describe(models=folder.description().get("models", {}) | {"asr_again": used})
 
 
 def _is_machine_speech(utterance: Utterance) -> bool:

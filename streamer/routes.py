@@ -20,6 +20,7 @@ from asd_stream.streamer.sound import Sound, missing_audio
 _PAGES = Path(__file__).with_name("dashboard")
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _MOST_AUDIO_BYTES = 640_000  # In one answer: 20 s.
+_REPLACEABLE = re.compile(rb'\{"seq":\d+,"type":("level"|"provisional"|"measures","activity":.*?,"child":)')
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "Cache-Control": "no-store",
@@ -86,10 +87,13 @@ def about(served: Served, *, shelved: bool) -> Response:
     )
 
 
-def events(served: Served) -> Response:
-    """The log so far in one answer, which is far quicker than a message for each event."""
-    lines = served.log.lines.between(0, len(served.log.lines))
-    return answer(b"[" + lines[:-1].replace(b"\n", b",") + b"]", "application/json")
+def events(served: Served, *, brief: bool) -> Response:
+    """The log so far in one answer. `brief` leaves out most of its bytes: what a later event has wholly replaced."""
+    lines = served.log.lines.between(0, len(served.log.lines)).splitlines()
+    if brief:
+        keys = [found[1] if (found := _REPLACEABLE.match(line)) else at for at, line in enumerate(lines)]
+        lines = [lines[at] for at in sorted({key: at for at, key in enumerate(keys)}.values())]
+    return answer(b"[" + b",".join(lines) + b"]", "application/json")
 
 
 def report(served: Served, *, transcript: bool) -> Response:

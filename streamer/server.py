@@ -150,7 +150,7 @@ class Server:
             case "/about":
                 return routes.about(served, shelved=served is not self._site)
             case "/events":
-                return routes.events(served)
+                return routes.events(served, brief=bool(_parameter(request, "brief")))
             case "/report":
                 return routes.report(served, transcript=bool(_parameter(request, "transcript")))
             case "/audio":

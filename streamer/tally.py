@@ -39,7 +39,7 @@ class _Said:
     uh: int
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=4_000)
 def _said(text: str, tokens: tuple[str, ...] | None, language: str | None) -> _Said:
     """A transcriber's line is one sentence, whatever its punctuation."""
     fillers = fillers_of(language)

@@ -25,7 +25,7 @@ function rowsOf(measure) {
 function build(measures) {
   const role = (name) => html("th", { class: "number", scope: "col" }, html("span", { class: `role ${name}` }, name));
   put($("measures"),
-    html("thead", {}, html("tr", {}, html("th", {}, html("small", {}, "Click a name for its definition")), role("child"), role("adult"))),
+    html("thead", {}, html("tr", {}, html("th", {}, html("small", {}, "Click for a definition")), role("child"), role("adult"))),
     [...Map.groupBy(measures, (measure) => measure.group)].map(([group, members]) =>
       html("tbody", {}, html("tr", { class: "heading" }, html("th", { colspan: 3 }, group)), members.map(rowsOf))));
 }

@@ -70,8 +70,8 @@ export function send(command) {
   return open;
 }
 
-export async function fetched(path) {
-  const response = await fetch(address(path));
+export async function fetched(path, extra) {
+  const response = await fetch(address(path, extra));
   if (!response.ok) throw new RangeError(await response.text());
   return response.json();
 }
@@ -84,7 +84,7 @@ function become(connection, problem = "") {
 export async function connect() {
   try {
     const about = await fetched("about");
-    if (!session.about) for (const event of await fetched("events")) session.record.apply(event);
+    if (!session.about) for (const event of await fetched("events", { brief: 1 })) session.record.apply(event);
     else if (about.created !== session.about.created || about.folder !== session.about.folder) return location.reload();
     session.about = about;
   } catch (error) {

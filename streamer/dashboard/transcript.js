@@ -4,7 +4,7 @@ import { $, clock, html, plural, put, write } from "./dom.js";
 import { play, playhead_s, playing } from "./player.js";
 import { changed, choose, send, session, watch } from "./session.js";
 
-const MARKS = { note: "Note", activity: "Activity", excluded: "Left out", silent: "Silence" };
+const MARKS = { note: "Note", activity: "Activity", excluded: "Left out", silent: "Gap" };
 const LONG = 200; // From this many lines on, those out of sight are not laid out.
 const UNSEEN = ["level", "measures", "course", "playhead", "zoom", "alarm"];
 const scroller = $("scroller");

@@ -10,7 +10,15 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from asd_stream.streamer.events import Alarm, Marked, ParticipantGiven, SessionStarted, WordsEdited
+from asd_stream.streamer.events import (
+    Alarm,
+    Marked,
+    ParticipantGiven,
+    Provisional,
+    SessionEnded,
+    SessionStarted,
+    WordsEdited,
+)
 from asd_stream.streamer.facts import Facts
 from asd_stream.streamer.folder import SessionFolder
 from asd_stream.streamer.log import Log
@@ -203,7 +211,7 @@ def test_hearing_explaining_blinding_and_redacting(reviewing):
     page.get_by_text("Saturn").click()
     page.click("#redact")
     page.get_by_role("button", name="Erase for good").click()
-    expect(page.locator("#timeline")).to_contain_text("Redacted")
+    expect(page.locator("#lines .mark")).to_contain_text("Redacted until")
     assert "Saturn" not in page.content()
 
 
@@ -221,6 +229,25 @@ def test_alarms_stay_until_mended_and_notices_until_dismissed(visit):
         log.append(Alarm(kind="device", active=False, at_s=3, message="It is back."))
         page.get_by_role("button", name="Dismiss").click()
         expect(page.locator(".alarm")).to_have_count(0)
+
+
+def test_provisional_words_stand_until_their_utterance_comes(visit, talk):
+    log, (earlier, whole) = Log(), talk(("adult", "Ready?", 0, 1), ("child", "I saw a fox.", 2, 4))
+    log.append(SessionStarted(source="microphone", name="Room", facts=Facts()))
+    log.append(Provisional(start_s=2, end_s=3, text=MARKUP))
+    with Server() as server:
+        server.start(Served(log))
+        page = visit(server.url)
+        shown = page.locator("#provisional")
+        log.append(earlier)
+        expect(line(page, 1)).to_contain_text("Ready?")
+        expect(shown).to_contain_text(f"{MARKUP}provisional")
+        for ending in (whole, Provisional(start_s=2, end_s=3, text=""), SessionEnded(duration_s=4)):
+            log.append(Provisional(start_s=2, end_s=3.5, text="I saw"))
+            expect(shown).to_contain_text("I saw")
+            log.append(ending)
+            expect(shown).to_be_hidden()
+            assert log.record.provisional is None
 
 
 def test_a_folder_lists_visits_and_markup_stays_text_on_every_page(stored, visit):

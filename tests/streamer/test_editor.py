@@ -1,6 +1,7 @@
 """Corrections, undoing them, and replaying the log that they leave."""
 
 import random
+import tracemalloc
 from contextlib import closing
 
 import numpy as np
@@ -13,6 +14,7 @@ from asd_stream.streamer.events import (
     COMMAND,
     Deleted,
     Merged,
+    Provisional,
     RoleCorrected,
     RolesSwapped,
     SessionEnded,
@@ -110,6 +112,28 @@ def test_a_log_cut_at_any_byte_opens_and_goes_on(talk, tmp_path):
         with closing(Log(path)) as log:
             log.append(RolesSwapped())
         assert [event.seq for event in read_events(path)] == list(range(1, whole[:size].count(b"\n") + 2))
+
+
+def test_a_long_log_is_read_back_from_its_file_and_not_held(tmp_path):
+    (path := tmp_path / "events.jsonl").touch()
+    chance = random.Random(0)
+    with closing(Log(path)) as log:
+        tracemalloc.start()
+        for at in range(500):
+            log.append(Provisional(start_s=at, end_s=at + 1, text="é" * chance.randrange(10_000)))
+        held = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        assert held < 1e6 < path.stat().st_size / 4
+        assert list(log.lines) == path.read_bytes().splitlines()
+        assert log.lines.between(0, 500) == path.read_bytes()
+
+
+@pytest.mark.parametrize("second", [b"", b"{\n"], ids=["missing", "garbled"])
+def test_a_damaged_log_is_refused_at_its_line(tmp_path, second):
+    lines = [RolesSwapped(seq=seq).model_dump_json().encode() + b"\n" for seq in (1, 3)]
+    (path := tmp_path / "events.jsonl").write_bytes(second.join(lines))
+    with pytest.raises(InputError, match="damaged at line 2"):
+        Log(path)
 
 
 def test_a_split_cuts_between_timed_words_and_shares_out_the_evidence(talk):

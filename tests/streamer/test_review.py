@@ -3,6 +3,7 @@
 import json
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import jiwer
 import numpy as np
@@ -10,11 +11,13 @@ import pytest
 import soundfile
 
 from asd_stream.models.errors import InputError
+from asd_stream.models.whisper import TimedWord
 from asd_stream.streamer.events import (
     Deleted,
     Marked,
     Merged,
     Order,
+    Provisional,
     Redacted,
     RoleCorrected,
     RolesSwapped,
@@ -28,7 +31,9 @@ from asd_stream.streamer.evidence import Evidence
 from asd_stream.streamer.folder import SessionFolder
 from asd_stream.streamer.log import Log
 from asd_stream.streamer.record import Record
+from asd_stream.streamer.retranscription import transcribe_again
 from asd_stream.streamer.review import Review
+from asd_stream.streamer.settings import load_settings
 from asd_stream.streamer.sound import Sound
 from asd_stream.streamer.sources import FileSource, Span
 from asd_stream.streamer.words import words_of
@@ -106,6 +111,21 @@ def test_transcribing_again_keeps_the_corrections(stored, settings, demo_script)
     assert "tiny" in stored.description()["models"]["asr_again"]["name"]
 
 
+def test_transcribing_again_keeps_a_long_merge_and_takes_a_new_language(stored):
+    class Listener:
+        checkpoint, device = SimpleNamespace(name="stand-in", revision="0"), "cpu"
+
+        def transcribe(self, clips, language):
+            return [[TimedWord(f" {language}", 0.2, 0.4, 1)] for _ in clips]
+
+    with closing(Review.open(stored.path)) as review:
+        while (merged := review.log.record.utterances[0]).end_s < 35:
+            review.submit(Merged(id=merged.id))
+        list(transcribe_again(stored, review.desk, load_settings(language="de"), Listener()))
+    first, *rest = stored.read().utterances
+    assert (first.text, {each.text for each in rest}, stored.read().language) == (merged.text, {"de"}, "de")
+
+
 def test_redaction_leaves_no_byte_of_the_span_in_the_folder(stored):
     record = stored.read()
     target = next(each for each in record.utterances if "Saturn" in each.text)
@@ -119,8 +139,9 @@ def test_redaction_leaves_no_byte_of_the_span_in_the_folder(stored):
             arrays = (pcm[loud:], evidence.voice(each.id).embedding, evidence.descriptors(each.id)[40])
             return [each.text.encode(), *(array.tobytes()[:24] for array in arrays)]
 
-        secret, kept = [*traces(target), b"Saturn", b"Zanzibar", b"Quimby"], traces(elsewhere)
+        secret, kept = [*traces(target), b"Saturn", b"Zanzibar", b"Quimby", b"Sat urn"], traces(elsewhere)
     with closing(Review.open(stored.path)) as review:
+        review.log.append(Provisional(start_s=target.start_s, end_s=target.start_s + 0.4, text="Sat urn"))
         review.submit(Marked(kind="note", text="Names Mr Quimby", start_s=target.start_s + 1))
         review.submit(Merged(id=target.id))
         review.submit(Undone())
@@ -140,6 +161,12 @@ def test_redaction_leaves_no_byte_of_the_span_in_the_folder(stored):
     assert (summary["estimate"]["status"], summary["corrected"]["redactions"]) == ("final", 1)
     silenced = np.flatnonzero(soundfile.read(stored.audio, dtype="int16")[0] != pcm) / 16_000
     assert target.start_s - 0.001 <= silenced[0] < silenced[-1] <= target.end_s
+
+
+def test_an_interrupted_session_is_finished_before_it_is_redacted(stored):
+    stored.events.write_bytes(b"".join(stored.events.read_bytes().splitlines(keepends=True)[:-1]))
+    with closing(Review.open(stored.path)) as review, pytest.raises(InputError, match="asd-stream finish"):
+        review.submit(Redacted(start_s=0, end_s=5))
 
 
 @pytest.mark.parametrize(("suffix", "rate"), [("wav", 44_100), ("flac", 16_000), ("mp3", 44_100), ("opus", 48_000)])

@@ -3,8 +3,10 @@
 import asyncio
 import io
 import json
+import logging
 import socket
 import ssl
+import tempfile
 import threading
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
@@ -21,9 +23,10 @@ from websockets.sync.client import connect
 
 from asd_stream.cli import main
 from asd_stream.models.errors import SettingsError
-from asd_stream.streamer.events import Alarm
+from asd_stream.streamer.events import EVENT, Alarm, Level, Marked, Provisional, Redacted
 from asd_stream.streamer.facts import Facts
 from asd_stream.streamer.log import Log
+from asd_stream.streamer.record import Record
 from asd_stream.streamer.review import Review
 from asd_stream.streamer.server import Served, Server
 from asd_stream.streamer.session import Session
@@ -49,6 +52,33 @@ def get(server, path, **headers):
         connection.request("GET", path.replace("TOKEN", server.token), headers=headers)
         response = connection.getresponse()
         return response.status, response.read()
+
+
+def test_what_was_said_reaches_no_log_and_no_temporary_file(
+    clip, settings, models, tmp_path, monkeypatch, caplog, capfd
+):
+    (scratch := tmp_path / "scratch").mkdir()
+    for name in ("TMPDIR", "TEMP", "TMP"):
+        monkeypatch.setenv(name, str(scratch))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    tempfile.gettempdir()
+    untouched = scratch.stat().st_mtime_ns  # A file made and then deleted would change it.
+    caplog.set_level(logging.DEBUG)
+    with Session(FileSource(clip), settings, Facts(age=13), tmp_path / "out") as session:
+        session.run(lambda: models)
+    assert "morning" in session.log.record.utterances[0].text
+    with Server() as server, closing(Review.open(session.folder.path)) as review:
+        server.start(Served(review.log, review.folder, review.submit, reviewing=True))
+        assert b"morning" in get(server, "/report?token=TOKEN&transcript=1")[1]
+        with connect(address(server), proxy=None, logger=logging.Logger("the client's")) as client:
+            client.send('{"type": "words_edited", "id": 2, "text": "Zanzibar"}')
+            client.send('{"type": "words_edited", "id": "Zanzibar"}')
+            with pytest.raises(ConnectionClosed) as closed:
+                list(client)
+        review.submit(Redacted(start_s=0, end_s=2))
+    seen = "".join([caplog.text, *capfd.readouterr(), closed.value.rcvd.reason])
+    assert [each for each in ("morning", "Zanzibar", server.token) if each in seen] == []
+    assert scratch.stat().st_mtime_ns == untouched
 
 
 def test_a_client_gets_exactly_the_logged_events_and_they_fit_the_schema(clip, settings, models, tmp_path):
@@ -83,6 +113,20 @@ def test_a_returning_client_gets_what_it_missed(server, stored):
         client.send('{"type": "participant_given", "participant": "P2"}')
         assert [client.recv(), client.recv()] == lines[-2:]
         assert json.loads(client.recv()) == {"seq": len(lines) + 1, "type": "participant_given", "participant": "P2"}
+
+
+def test_the_brief_log_comes_to_the_same_as_the_whole(stored):
+    with Server() as server, closing(Review.open(stored.path)) as review:
+        server.start(Served(review.log))
+        for at, name in enumerate(("Play", 'Play","child":', "Story")):
+            review.submit(Marked(kind="activity", text=name, start_s=30 * at))
+            review.log.append(Level(at_s=at, peak_db=-20, lag_s=0))
+            review.log.append(Provisional(start_s=200, end_s=201 + at, text=name))
+        whole, brief = (json.loads(get(server, f"/events?token=TOKEN{query}")[1]) for query in ("", "&brief=1"))
+    assert [sum(each["type"] == kind for each in brief) for kind in ("measures", "level", "provisional")] == [4, 1, 1]
+    first, second = (Record(map(EVENT.validate_python, each)) for each in (whole, brief))
+    for name in ("measures", "utterances", "provisional", "marked"):
+        assert getattr(first, name) == getattr(second, name)
 
 
 def test_every_route_with_data_needs_the_token(server):
@@ -156,8 +200,9 @@ def test_ranges_of_the_audio_make_up_the_recording(server, stored):
     assert get(server, "/audio?token=TOKEN", Range="bytes=999999999-")[0] == 416
 
 
-def test_stalled_clients_cost_the_other_ninety_nothing():
-    log, count = Log(), 150
+def test_stalled_clients_cost_the_other_ninety_nothing(tmp_path):
+    (tmp_path / "events.jsonl").touch()
+    log, count = Log(tmp_path / "events.jsonl"), 150
 
     async def attend(server):
         with ExitStack() as stack:
@@ -180,7 +225,7 @@ def test_stalled_clients_cost_the_other_ninety_nothing():
             for client in stalled + readers:
                 client.transport.abort()
 
-    with Server() as server:
+    with closing(log), Server() as server:
         server.start(Served(log))
         asyncio.run(attend(server))
 
