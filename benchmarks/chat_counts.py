@@ -15,15 +15,16 @@ from asd_stream.streamer.tally import measures_of
 if __name__ == "__main__":
     agreed = compared = 0
     for path in sorted(Path(sys.argv[1]).rglob("*.cha")):
+        chat = pylangacq.read_chat(str(path), strict=False)
+        # Everybody is counted as one speaker, since pylangacq knows no roles.
+        everybody = {each.participant.casefold(): "child" for each in chat.utterances() if each.participant}
         try:
-            read = read_transcripts([path], Reading()).utterances
+            found = measures_of(read_transcripts([path], Reading(everybody)).utterances).child
         except AsdStreamError as error:
             print(f"{path.name}: refused: {error}")
             continue
-        # Everybody is counted as one speaker, since pylangacq knows no roles.
-        found = measures_of([each.model_copy(update={"role": "child"}) for each in read]).child
         ours = found["utterances"]["value"] + found["vocalisations"]["value"], found["words"]["value"] or 0
-        lines = pylangacq.read_chat(str(path), strict=False).words(by_utterance=True)
+        lines = chat.words(by_utterance=True)
         theirs = len(lines), sum(any(map(str.isalnum, word)) for line in lines for word in line)  # Not punctuation.
         compared += 1
         agreed += ours == theirs
