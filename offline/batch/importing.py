@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from asd_stream.streamer.events import Language, Roles, SessionEnded, SessionSta
 from asd_stream.streamer.evidence import Evidence
 from asd_stream.streamer.folder import SessionFolder
 from asd_stream.streamer.log import Log
+from asd_stream.streamer.schema import Role
 from asd_stream.streamer.settings import Settings
 from asd_stream.streamer.sources import FileSource
 
@@ -115,15 +116,14 @@ def _transcribed(clips: Iterator[Clip], models: "Models", language: str) -> tupl
     from asd_stream.streamer.segmentation import Segment
     from asd_stream.streamer.transcription import Transcriber
 
-    ids, heard, pieces, nothing = count(), [], [], np.zeros(0, np.float32)
+    ids, heard, pieces = count(), [], []
     with closing(BatchScheduler(Transcriber(models.whisper, language))) as scheduler:
         for utterance, audio in clips:
             start, own = to_samples(utterance.start_s or 0), []
+            voice = np.array([role == utterance.role for role in get_args(Role)], np.float32)
             for piece in _pieces(audio):
                 own.append(next(ids))
-                segment = Segment(
-                    start, start + len(piece), piece, 0, False, False, True, 0, nothing, nothing, 0, None, id=own[-1]
-                )
+                segment = Segment(start=start, end=start + len(piece), audio=piece, lead=0, embedding=voice, id=own[-1])
                 scheduler.submit(segment)
                 start = segment.end
             pieces.append((utterance, own))
