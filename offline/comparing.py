@@ -11,13 +11,12 @@ import numpy as np
 import regex
 
 from asd_stream.models.errors import InputError
-from asd_stream.offline.formats.codes import fillers_of
 from asd_stream.offline.formats.reading import Imported, Reading, read_transcripts
 from asd_stream.streamer.events import Measures, Utterance
 from asd_stream.streamer.folder import SessionFolder
 from asd_stream.streamer.measures import MEASURES
 from asd_stream.streamer.sources import Span
-from asd_stream.streamer.tally import measures_of
+from asd_stream.streamer.tally import fillers_of, measures_of
 from asd_stream.streamer.words import words_of
 
 WHOSE = ("child", "adult", "all")

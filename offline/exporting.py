@@ -12,7 +12,6 @@ from asd_stream.offline.formats.document import Document
 from asd_stream.streamer.events import Utterance
 from asd_stream.streamer.folder import SessionFolder
 from asd_stream.streamer.record import Record
-from asd_stream.streamer.sources import Span
 
 WRITERS: dict[str, tuple[str, Callable[[Document, Path], None]]] = {
     "chat": (".cha", chat.write),
@@ -28,8 +27,7 @@ WRITERS: dict[str, tuple[str, Callable[[Document, Path], None]]] = {
 
 def document_of(folder: SessionFolder) -> Document:
     """With its corrections. A session cut from one recording is put back on that recording's clock."""
-    record, spans = folder.read(), Span.from_description(folder.description())
-    spans = [Span(folder.audio.resolve())] if folder.audio.exists() else spans
+    record, spans = folder.read(), folder.recordings()
     offset_s = spans[0].start_s if len(spans) == 1 else 0
     return Document(
         name=folder.path.name,
@@ -37,7 +35,7 @@ def document_of(folder: SessionFolder) -> Document:
         facts=record.facts,
         language=record.language,
         provenance=_provenance(record),
-        media=spans[0].path if len(spans) == 1 else None,
+        media=spans[0].path.absolute() if len(spans) == 1 else None,
     )
 
 

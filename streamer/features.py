@@ -10,7 +10,7 @@ from asd_stream.models.acoustics import DESCRIPTORS, FUNCTIONALS, functionals
 from asd_stream.models.audio import Floats
 from asd_stream.models.bert import Bert
 from asd_stream.models.calibration import Doubles
-from asd_stream.models.score_card import FeatureSettings
+from asd_stream.models.score_card import FeatureSettings, ZScores
 from asd_stream.streamer.evidence import Evidence
 from asd_stream.streamer.turns import Exchange, Turn, text_of
 from asd_stream.streamer.words import words_of
@@ -41,12 +41,18 @@ class Moments:
         return functionals(((frames - mean) / spread).astype(np.float32))
 
 
-def running_moments(units: Sequence[Sequence[Floats | None]], before: Moments | None = None) -> list[Moments]:
-    """The moments after each unit's turns."""
-    return list(accumulate(units, Moments.adding, initial=before or Moments()))[1:]
+def acoustic_stream(
+    units: Sequence[Sequence[Turn]], evidence: Evidence, z_scores: ZScores, before: Moments | None = None
+) -> tuple[Floats, list[Moments]]:
+    """A row for each unit, with its turns' functionals side by side, and the moments after each."""
+    frames = [[_frames_of(turn, evidence) for turn in unit] for unit in units]
+    moments = list(accumulate(frames, Moments.adding, initial=before or Moments()))[1:]
+    scales = moments if z_scores == "running" else moments[-1:] * len(moments)
+    rows = [np.concatenate([*map(scale.summary, unit)]) for scale, unit in zip(scales, frames, strict=True)]
+    return np.stack(rows), moments
 
 
-def frames_of(turn: Turn, evidence: Evidence) -> Floats | None:
+def _frames_of(turn: Turn, evidence: Evidence) -> Floats | None:
     found = [frames for each in turn if (frames := evidence.descriptors(each.id)) is not None and len(frames)]
     return np.concatenate(found) if found else None
 
@@ -80,11 +86,8 @@ def streams_of(
             bert, pairs if settings.order == "adult-first" else [(b, a) for a, b in pairs]
         )
     if "acoustic" in settings.streams:
-        turns = [(frames_of(each.adult, evidence), frames_of(each.child, evidence)) for each in exchanges]
-        moments = running_moments(turns, before)
-        scales = moments if settings.z_scores == "running" else moments[-1:] * len(moments)
-        rows = [np.concatenate([*map(scale.summary, pair)]) for scale, pair in zip(scales, turns, strict=True)]
-        streams["acoustic"] = np.stack(rows)
+        turns = [(each.adult, each.child) for each in exchanges]
+        streams["acoustic"], moments = acoustic_stream(turns, evidence, settings.z_scores, before)
     if "interaction" in settings.streams:
         streams["interaction"] = np.stack([interaction(exchange) for exchange in exchanges])
     return streams, moments

@@ -6,12 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from asd_stream.models.errors import InputError
-from asd_stream.offline.formats.codes import chat_speech, fillers_of, runs_of, terminator_of
+from asd_stream.offline.formats.codes import chat_speech, runs_of, terminator_of
 from asd_stream.offline.formats.document import Document, milliseconds
 from asd_stream.offline.formats.transcript import Line, Speaker, Transcript, parsing
 from asd_stream.offline.tables import read_text
 from asd_stream.offline.values import age_parts, to_age, to_language
 from asd_stream.streamer.events import Utterance
+from asd_stream.streamer.tally import fillers_of
 
 _CODES = {"child": ("CHI", "Target_Child"), "adult": ("INV", "Investigator"), "other": ("OTH", "Unidentified")}
 _BULLET = re.compile(r"\x15(?:%\w+:\"[^\"\x15]*\"_)?(\d+)_(\d+)-?\x15")

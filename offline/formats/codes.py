@@ -10,7 +10,7 @@ import regex
 
 from asd_stream.offline.formats.transcript import Speech
 from asd_stream.streamer.events import Utterance
-from asd_stream.streamer.tally import _UM_IS_A_WORD, FILLERS
+from asd_stream.streamer.tally import fillers_of
 from asd_stream.streamer.words import words_of
 
 _UNCLEAR = r"(?:unin(?:t|telligible)?|inaud(?:ible)?|unclear|indistinct|crosstalk|\?+|听不清)"
@@ -39,10 +39,6 @@ def tidy(text: str) -> str:
     """One line with no space before its punctuation, or nothing if it has no word."""
     text = " ".join(_UNPRINTABLE.sub(" ", unicodedata.normalize("NFC", text)).split())
     return re.sub(r" (?=[,.?!]+(?: |$))", "", text).lstrip(", ") if re.search(r"[^\W_]", text) else ""
-
-
-def fillers_of(language: str | None) -> frozenset[str]:
-    return FILLERS - {"um"} if language in _UM_IS_A_WORD else FILLERS
 
 
 def is_vocal(annotated: str) -> bool:

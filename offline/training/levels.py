@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from typing import Literal
 
-import numpy as np
-
 from asd_stream.models.audio import Floats
 from asd_stream.models.score_card import Order, ZScores
 from asd_stream.streamer.evidence import Evidence
-from asd_stream.streamer.features import frames_of, running_moments
+from asd_stream.streamer.features import acoustic_stream
 from asd_stream.streamer.turns import Exchange, Turn
 
 Level = Literal["sentence", "turn", "joint"]
@@ -21,10 +19,7 @@ def units_of(exchanges: Sequence[Exchange], level: Level, order: Order) -> list[
 
 
 def acoustic_rows(units: Sequence[Turn], evidence: Evidence, z_scores: ZScores) -> Floats:
-    frames = [frames_of(unit, evidence) for unit in units]
-    moments = running_moments([(each,) for each in frames])
-    scales = moments if z_scores == "running" else moments[-1:] * len(moments)
-    return np.stack([scale.summary(each) for scale, each in zip(scales, frames, strict=True)])
+    return acoustic_stream([(unit,) for unit in units], evidence, z_scores)[0]
 
 
 def paired(rows: Floats, level: Level) -> Floats:

@@ -33,7 +33,8 @@ _PAGES.filters |= {
 @contextmanager
 def whole_folder(path: Path) -> Iterator[Path]:
     """A folder for its owner alone, which gets its name only once it is finished."""
-    unfinished = Path(f"{path.resolve()}.partial")
+    path = path.resolve()
+    unfinished = Path(f"{path}.partial")
     unfinished.mkdir(0o700, parents=True)
     try:
         yield unfinished
@@ -42,7 +43,7 @@ def whole_folder(path: Path) -> Iterator[Path]:
         raise
     if path.is_dir():
         path.rmdir()
-    unfinished.rename(path.resolve())
+    unfinished.rename(path)
 
 
 def check_free(path: Path) -> None:
