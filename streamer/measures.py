@@ -81,7 +81,8 @@ MEASURES = (
             "The speaker's questions after which the partner made no sound within 5 s. A nod or a gesture is not "
             "heard. A question counts once somebody has spoken after it."),
     Measure("initiations", "Initiations", "", "utterances", 0, 0, _CONVERSATION,
-            "The speaker's utterances and vocalisations that open the talk or follow 5 s of silence from child and adult."),
+            "The speaker's utterances and vocalisations that open the talk or follow 5 s of silence from child and "
+            "adult."),
     Measure("overlap", "Overlap", "%", "utterances", 10, 0, _CONVERSATION,
             "The share of the speaker's utterances in which two voices were heard at once, or which began before "
             "the partner had ended."),

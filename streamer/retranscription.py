@@ -1,19 +1,23 @@
 """Give a stored session's utterances new words from its audio. Their cuts, roles and corrections stay."""
 
 from collections.abc import Iterator
+from typing import get_args
+
+import numpy as np
 
 from asd_stream.models.audio import to_samples
-from asd_stream.models.whisper import Whisper, whisper_checkpoint
+from asd_stream.models.whisper import Whisper
 from asd_stream.streamer.desk import Desk
 from asd_stream.streamer.events import Language, Retranscribed, Utterance
 from asd_stream.streamer.folder import SessionFolder
-from asd_stream.streamer.loading import thread_count
+from asd_stream.streamer.loading import load_whisper
+from asd_stream.streamer.schema import Role
 from asd_stream.streamer.segmentation import Segment
 from asd_stream.streamer.settings import Settings
 from asd_stream.streamer.sound import Sound
 from asd_stream.streamer.transcription import Transcriber
 
-_AT_ONCE = 6  # Utterances.
+_AT_ONCE = 16  # Utterances.
 _LONGEST_S = 27  # Whisper would drop the end of a longer one, which only merging makes.
 _PAD = to_samples(0.19)  # As in a live session, for the soft edges of words.
 
@@ -24,13 +28,7 @@ def transcribe_again(
     """Yields after each few utterances. Corrections go on meanwhile."""
     asr, log = settings.asr, desk.log
     sound = Sound(folder, log.record)
-    whisper = whisper or Whisper(
-        whisper_checkpoint(asr.model),
-        device=settings.device,
-        threads=thread_count(settings),
-        window_s=asr.window_s,
-        beam=asr.beam,
-    )
+    whisper = whisper or load_whisper(settings)
     used = {"name": whisper.checkpoint.name, "revision": whisper.checkpoint.revision, "device": whisper.device}
     folder.describe(models=folder.description().get("models", {}) | {"asr_again": used})
     with desk.lock:
@@ -43,9 +41,8 @@ def transcribe_again(
     yield progress
     transcriber = Transcriber(whisper, language if language and asr.language == "auto" else asr.language)
     for done in range(0, len(due), _AT_ONCE):
-        segments = [_segment(utterances[at].id, at, spans, sound) for at in due[done : done + _AT_ONCE]]
-        # One by one, since words can stray to a neighbour in a shared window, and a person may have checked the cuts.
-        heard = [each for segment in segments for each in transcriber.transcribe([segment], last=True)]
+        segments = [_segment(utterances[at], at, spans, sound) for at in due[done : done + _AT_ONCE]]
+        heard = transcriber.transcribe(segments, last=True)
         with desk.lock:
             if transcriber.language and transcriber.language != log.record.language:
                 log.append(Language(code=transcriber.language))
@@ -60,9 +57,11 @@ def _is_machine_speech(utterance: Utterance) -> bool:
     return utterance.kind == "speech" and utterance.tokens is None and utterance.end_s - utterance.start_s <= _LONGEST_S
 
 
-def _segment(id_: int, at: int, spans: list[tuple[int, int]], sound: Sound) -> Segment:
+def _segment(utterance: Utterance, at: int, spans: list[tuple[int, int]], sound: Sound) -> Segment:
     """Padded, but never into a neighbour."""
     start, end = spans[at]
     lead = min(_PAD, max(0, start - (spans[at - 1][1] if at else 0)))
     tail = min(_PAD, max(0, spans[at + 1][0] - end)) if at + 1 < len(spans) else _PAD
-    return Segment(id=id_, start=start, end=end, audio=sound.read(start - lead, lead + end - start + tail), lead=lead)
+    audio = sound.read(start - lead, lead + end - start + tail)
+    voice = np.array([utterance.role == role for role in get_args(Role)], np.float32)  # One role shares a window.
+    return Segment(id=utterance.id, start=start, end=end, audio=audio, lead=lead, embedding=voice)

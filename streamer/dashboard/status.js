@@ -58,6 +58,7 @@ watch((record) => {
     write($(`${prefix}clock`), record.length_s || running ? clock(record.length_s) : "");
     $(`${prefix}level`).value = running && !record.paused ? record.level.peak_db : -60;
   }
+  $("app").classList.toggle("unloaded", !session.about);
   $("input").hidden = !running;
   write($("lag"), running ? `Lag ${record.level.lag_s.toFixed(1)} s` : "");
   $("lag").classList.toggle("behind", record.level?.lag_s > BEHIND_S);

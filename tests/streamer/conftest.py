@@ -10,7 +10,7 @@ import soundfile
 
 from asd_stream.models.acoustics import describe
 from asd_stream.streamer.analysis import Analysis
-from asd_stream.streamer.events import Language, SessionEnded, SessionStarted, Utterance, Word
+from asd_stream.streamer.events import COMMAND, Language, SessionEnded, SessionStarted, Utterance, Word
 from asd_stream.streamer.evidence import Evidence, VoicePrint
 from asd_stream.streamer.facts import Facts
 from asd_stream.streamer.folder import SessionFolder
@@ -27,6 +27,32 @@ def talk():
         return Utterance(start_s=start_s, end_s=end_s, **fields | (more or {}))
 
     return lambda *lines: [utterance(id_, *line) for id_, line in zip(count(1), lines)]
+
+
+@pytest.fixture(scope="session")
+def any_correction():
+    """One chosen at random, which may be impossible."""
+
+    def choose(chance, record):
+        id_ = chance.choice(list(record.by_id))
+        start_s = chance.uniform(0, 60)
+        choices = [
+            {"type": "role_corrected", "id": id_, "role": chance.choice(["child", "adult", "other"])},
+            {"type": "voice_named", "id": id_, "role": "adult"},
+            {"type": "words_edited", "id": id_, "text": chance.choice(["", "Was it big?", "小猫 ran off"])},
+            {"type": "split", "id": id_, "at": chance.randrange(-1, 12)},
+            {"type": "merged", "id": id_},
+            {"type": "deleted", "id": id_},
+            {"type": "roles_swapped"},
+            {"type": "age_given", "age": chance.randrange(3, 20)},
+            {"type": "marked", "kind": "activity", "text": chance.choice("AB"), "start_s": start_s},
+            {"type": "marked", "kind": "excluded", "text": "", "start_s": start_s, "end_s": start_s + 9},
+            {"type": "unmarked", "id": chance.choice([*record.marked, 0])},
+            *[{"type": "undone"}] * 3,
+        ]
+        return COMMAND.validate_python(chance.choice(choices))
+
+    return choose
 
 
 @pytest.fixture(scope="session")

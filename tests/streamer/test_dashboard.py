@@ -1,15 +1,17 @@
 """The dashboard in Chromium, against the real server. Any console error or outside request fails the test."""
 
 import json
+import random
 import re
 import shutil
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from asd_stream.models.errors import InputError
 from asd_stream.streamer.events import (
     Alarm,
     Marked,
@@ -184,6 +186,23 @@ def test_every_correction_by_keyboard(reviewing):
     press("Enter")
     expect(chosen.locator("mark")).to_have_text("Saturn")
     expect(chosen).to_be_in_viewport()
+
+
+def test_the_page_keeps_up_with_any_corrections(reviewing, any_correction):
+    page, review = reviewing
+    chance, record = random.Random(0), review.log.record
+    for _ in range(60):
+        with review.desk.lock, suppress(InputError):
+            review.submit(any_correction(chance, record))
+    expect(page.locator("#lines .words")).to_have_text([each.text or "(vocalisation)" for each in record.utterances])
+    expect(page.locator("#lines .mark")).to_have_count(len(record.marked))
+    expect(page.locator(".left-out")).to_have_count(len(record.by_id) - len(record.counted))
+    while record.stale and not record.alarms:
+        page.wait_for_timeout(50)
+    expect(page.locator("#estimate-status")).to_have_text(record.estimate.status.capitalize())
+    expect(page.locator("#lines .role")).to_have_text([re.compile(each.role) for each in record.utterances])
+    expect(measure(page, "words")).to_have_text(str(record.measures[None].child["words"]["value"]))
+    assert record.alarms == []
 
 
 def test_hearing_explaining_blinding_and_redacting(reviewing):

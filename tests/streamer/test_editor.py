@@ -11,7 +11,6 @@ from asd_stream.models.acoustics import DESCRIPTORS
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.editor import Editor
 from asd_stream.streamer.events import (
-    COMMAND,
     Deleted,
     Merged,
     Provisional,
@@ -48,28 +47,8 @@ def state(record):
     return record.utterances, whole, record.facts, record.marked, record.corrected_roles, record.namings, record.edited
 
 
-def any_correction(chance, record):
-    id_ = chance.choice(list(record.by_id))
-    start_s = chance.uniform(0, 60)
-    choices = [
-        {"type": "role_corrected", "id": id_, "role": chance.choice(["child", "adult", "other"])},
-        {"type": "voice_named", "id": id_, "role": "adult"},
-        {"type": "words_edited", "id": id_, "text": chance.choice(["", "Was it big?", "小猫 ran off"])},
-        {"type": "split", "id": id_, "at": chance.randrange(-1, 12)},
-        {"type": "merged", "id": id_},
-        {"type": "deleted", "id": id_},
-        {"type": "roles_swapped"},
-        {"type": "age_given", "age": chance.randrange(3, 20)},
-        {"type": "marked", "kind": "activity", "text": chance.choice("AB"), "start_s": start_s},
-        {"type": "marked", "kind": "excluded", "text": "", "start_s": start_s, "end_s": start_s + 9},
-        {"type": "unmarked", "id": chance.choice([*record.marked, 0])},
-        *[{"type": "undone"}] * 3,
-    ]
-    return COMMAND.validate_python(chance.choice(choices))
-
-
 @pytest.mark.parametrize("seed", range(25))
-def test_any_corrections_replay_from_the_log_and_undo_to_the_start(talk, tmp_path, seed):
+def test_any_corrections_replay_from_the_log_and_undo_to_the_start(talk, any_correction, tmp_path, seed):
     chance, path = random.Random(seed), tmp_path / "events.jsonl"
     path.touch()
     script = [(("adult", "child")[at % 2], f"Line {at} is here.", 2 * at, 2 * at + 1.5) for at in range(30)]

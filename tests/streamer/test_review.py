@@ -113,10 +113,10 @@ def test_transcribing_again_keeps_the_corrections(stored, settings, demo_script)
 
 def test_transcribing_again_keeps_a_long_merge_and_takes_a_new_language(stored):
     class Listener:
-        checkpoint, device = SimpleNamespace(name="stand-in", revision="0"), "cpu"
+        checkpoint, device, window_s = SimpleNamespace(name="stand-in", revision="0"), "cpu", 10
 
-        def transcribe(self, clips, language):
-            return [[TimedWord(f" {language}", 0.2, 0.4, 1)] for _ in clips]
+        def transcribe(self, windows, language):
+            return [[TimedWord(f" {language}", 0.2, 0.4, 1)] for window in windows for _ in window.clips]
 
     with closing(Review.open(stored.path)) as review:
         while (merged := review.log.record.utterances[0]).end_s < 35:
