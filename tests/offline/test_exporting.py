@@ -130,6 +130,7 @@ def test_salt_follows_its_conventions(export):
 @given(st.lists(st.text("ab X01é我们'-.,?\"=+*@%&$<>[](){}/_:;|\t\n", max_size=14), max_size=6))
 def test_export_then_import_keeps_roles_words_and_times(export, format_, texts):
     more = [(4000 + at, 4000.501 + at, "child", f"so {text}") for at, text in enumerate(texts)]
+    more = [line for line in more if "XXX" not in line[3]]  # In every format, that means unintelligible.
     document = document_of(LINES + more)
     assert content(read_transcripts([export(format_, document)], Reading()).utterances) == content(document.utterances)
 
