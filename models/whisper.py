@@ -1,9 +1,15 @@
-"""Whisper on CTranslate2, with an encoder window only as long as the speech needs."""
+"""Whisper on CTranslate2, at a fraction of the cost of its 30 s window.
+
+The encoder hears a short window filled with speech, which tells it more about the voice than padding does. The
+decoder then reads one clip's part of the output, followed by a little encoded silence, without which it does not stop.
+"""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import Any
 
 import ctranslate2
@@ -14,15 +20,27 @@ from faster_whisper.tokenizer import Tokenizer
 from faster_whisper.transcribe import get_suppressed_tokens
 
 from asd_stream.models.audio import RATE, Floats
-from asd_stream.models.checkpoints import Checkpoint, converted
+from asd_stream.models.checkpoints import Checkpoint, cached, converted
 from asd_stream.models.errors import DeviceError, ModelError, first_line
 
 SIZES = {"tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo"}
 FULL_WINDOW_S = 30
-MARGIN_S = 2  # With less silence after the speech, decoding tends not to stop.
+GAP_S = 0.6  # Between the clips of a window. With less, the words of one stray into the next.
 _HOP = 160
-_STEPS_PER_S = 50
+_STEP = 2 * _HOP  # The samples in one step of the encoder's output.
+_STEPS_PER_S = RATE // _STEP
+_GAP = round(GAP_S * _STEPS_PER_S)
+_SILENCE = 100  # The fewest steps of it that follow a clip.
+_DECODED_AT_ONCE = 16
 _MOST_TOKENS = 220
+
+
+@dataclass(frozen=True)
+class Window:
+    clips: Sequence[Floats]
+    """Of at most 28 s in all, with their gaps."""
+    context: Sequence[Floats] = ()
+    """Other speech, best by the same voice, to fill what is left. It is not transcribed."""
 
 
 @dataclass(frozen=True)
@@ -33,22 +51,33 @@ class TimedWord:
     probability: float
 
 
+_Decoded = tuple[list[TimedWord], bool]  # A clip's words, and whether decoding ran on past the speech.
+
+
 def whisper_checkpoint(name: str) -> Checkpoint:
     """A size, a hub name or a folder."""
     return converted(f"openai/whisper-{name}" if name.removesuffix(".en") in SIZES else name)
 
 
 class Whisper:
-    def __init__(self, checkpoint: Checkpoint, *, device: str, threads: int, window_s: float, beam: int) -> None:
-        self.checkpoint = checkpoint
-        self._window_s, self._beam = window_s, beam
+    def __init__(
+        self, checkpoint: Checkpoint, *, device: str, threads: int, window_s: float, beam: int, workers: int = 1
+    ) -> None:
+        """So many calls as `workers` can run at once. They share the threads and the weights."""
+        self.checkpoint, self.window_s, self.workers = checkpoint, window_s, workers
+        self._beam = beam
         self._vocabulary = tokenizers.Tokenizer.from_file(str(self.checkpoint.folder / "tokenizer.json"))
         self._tokenizer = cache(self._new_tokenizer)
+        self._load_on_best(device, threads)
+        silence = cached(checkpoint.name, f"silence-{checkpoint.revision}", self._save_silence)
+        self._silence = np.load(silence.folder / "encoded.npy")
+
+    def _load_on_best(self, device: str, threads: int) -> None:
         if device == "cuda" or (device == "auto" and ctranslate2.get_cuda_device_count()):
             try:
                 self._load("cuda", threads)
                 # A GPU can be found and still lack cuBLAS or cuDNN, which only a run reveals.
-                self._decode([np.zeros(RATE, np.float32)], "en", window_s, beam, tokens_per_s=1)
+                self._encode(np.zeros(RATE, np.float32), 1)
                 return
             except (RuntimeError, ValueError) as error:
                 if device == "cuda":
@@ -56,13 +85,28 @@ class Whisper:
         try:
             self._load("cpu", threads)
         except (RuntimeError, ValueError) as error:
-            raise ModelError(f"Cannot load '{checkpoint.name}' as a Whisper model: {first_line(error)}.") from None
+            raise ModelError(f"Cannot load '{self.checkpoint.name}' as a Whisper model: {first_line(error)}.") from None
 
     def _load(self, device: str, threads: int) -> None:
-        folder = str(self.checkpoint.folder)
-        self._model = ctranslate2.models.Whisper(folder, device, compute_type="int8", intra_threads=threads)
+        self._model = ctranslate2.models.Whisper(
+            str(self.checkpoint.folder),
+            device,
+            compute_type="int8",
+            inter_threads=self.workers,
+            intra_threads=threads // self.workers,
+        )
         self._extractor = FeatureExtractor(feature_size=self._model.n_mels)
         self.device, self.multilingual = device, bool(self._model.is_multilingual)
+
+    def _save_silence(self, target: Path) -> str:
+        """The end of a full window that opens with a buzz. Silence that follows no sound is encoded otherwise."""
+        time = np.arange(3 * RATE) / RATE
+        phase = 2 * np.pi * (130 * time + 8 * np.sin(3 * time))
+        buzz = sum(np.sin(harmonic * phase) / harmonic for harmonic in range(1, 30)) * np.sin(4 * np.pi * time) ** 2
+        sound = (buzz / 20 + np.random.default_rng(0).normal(0, 0.002, len(time))).astype(np.float32)
+        target.mkdir()
+        np.save(target / "encoded.npy", self._encode(sound, FULL_WINDOW_S)[8 * _STEPS_PER_S :])
+        return self.checkpoint.revision
 
     def _new_tokenizer(self, language: str) -> Any:
         return Tokenizer(self._vocabulary, self.multilingual, "transcribe", language)
@@ -70,43 +114,70 @@ class Whisper:
     def likeliest_language(self, audio: Floats) -> tuple[str, float]:
         if not self.multilingual:
             return "en", 1.0
-        token, probability = self._model.detect_language(self._encode([audio], self._window_s))[0][0]
+        encoded = self._encode(audio, max(self.window_s, len(audio) / RATE))
+        token, probability = self._model.detect_language(self._followed_by_silence([encoded]))[0][0]
         return token.strip("<|>"), probability
 
-    def transcribe(self, clips: Sequence[Floats], language: str) -> list[list[TimedWord]]:
-        """The words of each clip, of at most 28 s, timed from its start."""
+    def transcribe(self, windows: Sequence[Window], language: str) -> list[list[TimedWord]]:
+        """The words of each clip of each window, timed from the clip's start."""
+        places = [(window, at) for window in windows for at in range(len(window.clips))]
+        tries = self._try(windows, language)
+        # A clip is heard best at the start of a window, so one that went wrong elsewhere gets that place.
+        again = [index for index, (words, ran_on) in enumerate(tries) if places[index][1] and (ran_on or not words)]
+        alone = [_led_by(*places[index]) for index in again]
+        for index, second_try in zip(again, self._try(alone, language), strict=True):
+            tries[index] = second_try
         results = []
-        first_tries = self._decode(clips, language, self._window_s, self._beam, tokens_per_s=12)
-        for clip, (words, ran_on) in zip(clips, first_tries, strict=True):
+        for (window, at), (words, ran_on) in zip(places, tries, strict=True):
             if ran_on:
-                [(words, ran_on)] = self._decode([clip], language, FULL_WINDOW_S, self._beam, tokens_per_s=30)
+                whole = self._encode(window.clips[at], FULL_WINDOW_S)
+                [(words, ran_on)] = self._decode([whole], [window.clips[at]], language, tokens_per_s=30)
             results.append(without_loop(words) if ran_on else words)
         return results
 
-    def _encode(self, clips: Sequence[Floats], window_s: float) -> Any:
-        seconds = min(FULL_WINDOW_S, max(window_s, max(map(len, clips)) / RATE + MARGIN_S))
-        features = np.empty((len(clips), self._model.n_mels, math.ceil(seconds) * RATE // _HOP), np.float32)
-        for row, clip in zip(features, clips, strict=True):
-            spectra = self._extractor(clip[: row.shape[1] * _HOP], padding=4 * _HOP)[:, : row.shape[1]]
-            row[:] = max(-1.5, spectra.max() - 2)  # What the extractor makes of silence, without the transforms.
-            row[:, : spectra.shape[1]] = spectra
-        if self.device == "cuda" or len(clips) == 1:
-            return self._model.encode(ctranslate2.StorageView.from_array(features))
-        # A batch outgrows a CPU's cache, and takes twice as long as its clips one by one. Decoding gains from one.
-        encoded = [np.array(self._model.encode(ctranslate2.StorageView.from_array(row[None]))) for row in features]
-        return ctranslate2.StorageView.from_array(np.concatenate(encoded))
+    def _try(self, windows: Sequence[Window], language: str) -> list[_Decoded]:
+        clips = [clip for window in windows for clip in window.clips]
+        parts = [part for window in windows for part in self._parts(window)]
+        by_length = sorted(range(len(clips)), key=lambda at: len(clips[at]))
+        decoded: dict[int, _Decoded] = {}
+        for batch in np.array_split(by_length, math.ceil(len(clips) / _DECODED_AT_ONCE)) if clips else ():
+            results = self._decode([parts[at] for at in batch], [clips[at] for at in batch], language, tokens_per_s=12)
+            decoded.update(zip(batch.tolist(), results, strict=True))
+        return [decoded[at] for at in range(len(clips))]
+
+    def _parts(self, window: Window) -> list[Floats]:
+        """For each clip, the encoder's output from its start into the gap after it."""
+        spaced = [np.pad(clip, (0, -len(clip) % _STEP + _GAP * _STEP)) for clip in window.clips]
+        edges = list(accumulate((len(clip) // _STEP for clip in spaced), initial=0))
+        seconds = max(self.window_s, edges[-1] / _STEPS_PER_S)
+        encoded = self._encode(np.concatenate([*spaced, *window.context]), seconds)
+        return [encoded[start : end - _GAP // 2] for start, end in pairwise(edges)]
+
+    def _encode(self, audio: Floats, seconds: float) -> Floats:
+        """(steps, width). One window at a time: several outgrow a CPU's cache, and take twice as long."""
+        frames = min(FULL_WINDOW_S, math.ceil(seconds)) * RATE // _HOP
+        spectra = self._extractor(audio[: frames * _HOP], padding=4 * _HOP)[:, :frames]
+        silent = max(-1.5, spectra.max() - 2)  # What the extractor makes of silence, without the transforms.
+        features = np.full((1, len(spectra), frames), silent, np.float32)
+        features[0, :, : spectra.shape[1]] = spectra
+        return np.array(self._model.encode(ctranslate2.StorageView.from_array(features), to_cpu=True), np.float32)[0]
+
+    def _followed_by_silence(self, parts: Sequence[Floats]) -> Any:
+        # A multiple of 25, since an output as long as there are mel bands would be taken for raw features.
+        steps = math.ceil((max(map(len, parts)) + _SILENCE) / 25) * 25
+        picks = (np.linspace(0, len(self._silence) - 1, steps - len(part), dtype=int) for part in parts)
+        rows = [np.concatenate([part, self._silence[picked]]) for part, picked in zip(parts, picks, strict=True)]
+        return ctranslate2.StorageView.from_array(np.stack(rows))
 
     def _decode(
-        self, clips: Sequence[Floats], language: str, window_s: float, beam: int, *, tokens_per_s: int
-    ) -> list[tuple[list[TimedWord], bool]]:
-        """Each clip's words, and whether decoding ran on past the speech."""
-        tokenizer = self._tokenizer(language)
-        encoded = self._encode(clips, window_s)
+        self, parts: Sequence[Floats], clips: Sequence[Floats], language: str, *, tokens_per_s: int
+    ) -> list[_Decoded]:
+        tokenizer, encoded = self._tokenizer(language), self._followed_by_silence(parts)
         caps = [min(_MOST_TOKENS, 10 + math.ceil(tokens_per_s * len(clip) / RATE)) for clip in clips]
         results = self._model.generate(
             encoded,
             [[*tokenizer.sot_sequence, tokenizer.no_timestamps]] * len(clips),
-            beam_size=beam,
+            beam_size=self._beam,
             max_length=2 * max(caps),  # CTranslate2 yields at most half of this.
             return_scores=True,
             return_no_speech_prob=True,
@@ -123,6 +194,10 @@ class Whisper:
             piled = any(late.end_s - early.start_s < 0.1 for early, late in zip(words, words[3:], strict=False))
             decoded.append((words, not silent and (len(text) >= cap or piled)))
         return decoded
+
+
+def _led_by(window: Window, at: int) -> Window:
+    return Window([window.clips[at]], [*window.clips[:at], *window.clips[at + 1 :], *window.context])
 
 
 def without_loop(words: list[TimedWord]) -> list[TimedWord]:

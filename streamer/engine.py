@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from asd_stream.models.acoustics import PITCH, describe
-from asd_stream.models.audio import Floats, to_samples, to_seconds
+from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
 from asd_stream.streamer.analysis import Analysis
-from asd_stream.streamer.events import Language, SessionEnded, Utterance
+from asd_stream.streamer.events import Language, Provisional, SessionEnded, Utterance
 from asd_stream.streamer.evidence import Evidence, VoicePrint
 from asd_stream.streamer.listening import Listening
 from asd_stream.streamer.loading import Models
@@ -43,6 +43,7 @@ class Engine:
         self._scheduler = scheduler(Transcriber(models.whisper, log.record.language or settings.asr.language))
         self._voices: dict[int, VoicePrint] = {}
         self.analysis = Analysis(log, evidence, models.score, examples)
+        self._tell_language(self._scheduler.transcriber.language)
         self.analysis.estimate()
 
     @property
@@ -55,12 +56,22 @@ class Engine:
         """(samples, channels) at 16 kHz. With none, it only takes up what Whisper has finished."""
         self._submit(self._listening.push(samples))
         self._send(self._scheduler.collect())
-        oldest = self._scheduler.oldest
-        self.analysis.advance(to_seconds(oldest.start if oldest else self._listening.segmenter.clock))
+        oldest, segmenter = self._scheduler.oldest, self._listening.segmenter
+        self.analysis.advance(to_seconds(oldest.start if oldest else segmenter.clock))
+        # Whoever gives whole blocks is catching up, or is not waiting.
+        if len(samples) < RATE and (
+            draft := self._scheduler.draft(segmenter.clock, self._listening.samples, segmenter.so_far)
+        ):
+            self._log.append(
+                Provisional(
+                    start_s=to_seconds(draft.segment.start), end_s=to_seconds(draft.segment.end), text=draft.text
+                )
+            )
 
     def finish(self, *, cut_short: bool = False) -> None:
         self._submit(self._listening.finish())
         self._send(self._scheduler.finish())
+        self._tell_language(self._scheduler.transcriber.language)
         self.analysis.finish()
         self._log.append(
             SessionEnded(duration_s=to_seconds(max(self._done, self._listening.samples)), cut_short=cut_short)
@@ -89,10 +100,13 @@ class Engine:
             balance_db=segment.balance_db,
         )
 
-    def _send(self, results: Iterable[Heard]) -> None:
-        if (code := self._scheduler.transcriber.language) and not self._log.record.language:
+    def _tell_language(self, code: str | None) -> None:
+        if code and not self._log.record.language:
             self._log.append(Language(code=code))
+
+    def _send(self, results: Iterable[Heard]) -> None:
         for heard in results:
+            self._tell_language(heard.language)
             segment, voice = heard.segment, self._voices.pop(heard.segment.id, None)
             utterance = Utterance(
                 id=segment.id,
@@ -100,7 +114,7 @@ class Engine:
                 end_s=to_seconds(min(segment.end, self._listening.samples)),
                 role="other",
                 role_confidence=0,
-                text="".join(word.text for word in heard.words).strip(),
+                text=heard.text,
                 kind="speech" if heard.words else "vocalisation",
                 overlap=segment.overlap,
                 words=heard.words,

@@ -32,19 +32,33 @@ class Models:
 
 
 def thread_count(settings: Settings) -> int:
-    return settings.threads or min(8, os.cpu_count() or 1)
+    """A cluster's job may be allowed only some of the cores."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return settings.threads or min(8, cores or 1)
 
 
-def load_models(settings: Settings) -> Models:
-    """The imports are here since they take seconds, and a microphone is recording meanwhile."""
+def load_whisper(settings: Settings, *, live: bool = False) -> "Whisper":
+    """Live, every thread works on the utterance that is awaited. Otherwise two workers get more done in all."""
     from asd_stream.models.whisper import Whisper, whisper_checkpoint
 
     asr, threads = settings.asr, thread_count(settings)
-    checkpoint = whisper_checkpoint(asr.model)
+    return Whisper(
+        whisper_checkpoint(asr.model),
+        device=settings.device,
+        threads=threads,
+        workers=1 if live else min(2, threads),
+        window_s=asr.window_s,
+        beam=asr.beam,
+    )
+
+
+def load_models(settings: Settings, *, live: bool = False) -> Models:
+    """The imports are here since they take seconds, and a microphone is recording meanwhile."""
+    from asd_stream.models.whisper import whisper_checkpoint
+
+    whisper_checkpoint(settings.asr.model)  # A first download stays on this thread, where Ctrl-C reaches it.
     with ThreadPoolExecutor(1) as loader:
-        whisper = loader.submit(
-            Whisper, checkpoint, device=settings.device, threads=threads, window_s=asr.window_s, beam=asr.beam
-        )
+        whisper = loader.submit(load_whisper, settings, live=live)
         import torch
 
         from asd_stream.models.score_model import load_score_model
@@ -52,8 +66,6 @@ def load_models(settings: Settings) -> Models:
         from asd_stream.models.speaker_models import load_speaker_model
 
         torch.set_num_threads(1)  # Its networks are small, and more threads would only spin against Whisper's.
-        speaker, score = (
-            load_speaker_model(settings.speaker.model),
-            load_score_model(settings.score.model, threads=threads),
-        )
+        speaker = load_speaker_model(settings.speaker.model)
+        score = load_score_model(settings.score.model, threads=thread_count(settings))
         return Models(whisper.result(), VoiceModel(), speaker, score)

@@ -2,14 +2,17 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from asd_stream.models.audio import to_samples
 from asd_stream.streamer.segmentation import Segment
 from asd_stream.streamer.transcription import Heard, Transcriber
 
 _BATCH = to_samples(45)
+_REMEMBERED = 8  # Segments, as context for those to come.
+_DRAFT_EVERY = to_samples(2.5)
+_RESTED = to_samples(4)  # So long after a segment ends, Whisper has time for drafts.
 
 
 class Scheduler:
@@ -19,36 +22,48 @@ class Scheduler:
         self.transcriber = transcriber
         self.oldest: Segment | None = None
         """The first segment that has not been returned."""
-        self._worker = ThreadPoolExecutor(1, "whisper")
+        self._workers = ThreadPoolExecutor(transcriber.recogniser.workers, "whisper")
         self._waiting: deque[Segment] = deque()
         self._running: deque[tuple[Segment, Future[list[Heard]]]] = deque()
+        self._earlier: deque[Segment] = deque(maxlen=_REMEMBERED)
 
     def submit(self, segment: Segment) -> None:
         self.oldest = self.oldest or segment
         self._waiting.append(segment)
         if self._is_due():
-            self._start()
+            self._start(_BATCH)
 
     def collect(self) -> list[Heard]:
         """What is ready, in the order submitted."""
         return self._wait(leaving=0)
 
+    def draft(self, start: int, now: int, so_far: Callable[[], Segment | None]) -> Heard | None:
+        """The first words of the segment that has been open since `start`, if there was time for them."""
+        return None
+
     def finish(self) -> list[Heard]:
+        share = min(_BATCH, _length(self._waiting) // self.transcriber.recogniser.workers)
         while self._waiting:
-            self._start()
-        return self._wait(leaving=0) + self.transcriber.transcribe([], last=True)
+            self._start(share)
+        return self._wait(leaving=0) + self.transcriber.transcribe([], self._earlier, last=True)
 
     def close(self) -> None:
-        self._worker.shutdown(cancel_futures=True)
+        self._workers.shutdown(cancel_futures=True)
 
     def _is_due(self) -> bool:
         return True
 
-    def _start(self) -> None:
+    def _start(self, samples: int) -> None:
         batch = [self._waiting.popleft()]
-        while self._waiting and _length(batch) < _BATCH:
+        while self._waiting and _length(batch) < samples:
             batch.append(self._waiting.popleft())
-        self._running.append((batch[0], self._worker.submit(self.transcriber.transcribe, batch)))
+        if not self.transcriber.language:
+            wait([running for _, running in self._running])
+        self._running.append((batch[0], self._transcribe(batch)))
+        self._earlier += batch
+
+    def _transcribe(self, segments: list[Segment]) -> Future[list[Heard]]:
+        return self._workers.submit(self.transcriber.transcribe, segments, tuple(self._earlier))
 
     def _wait(self, *, leaving: int) -> list[Heard]:
         heard = []
@@ -59,10 +74,10 @@ class Scheduler:
 
 
 class BatchScheduler(Scheduler):
-    """Full batches only, so the same audio gives the same batches. One runs while the next is gathered."""
+    """Full batches only, so the same audio gives the same batches. Each worker has one while the next is gathered."""
 
     def collect(self) -> list[Heard]:
-        return self._wait(leaving=1)
+        return self._wait(leaving=self.transcriber.recogniser.workers + 1)
 
     def _is_due(self) -> bool:
         return _length(self._waiting) >= _BATCH
@@ -74,21 +89,34 @@ class LiveScheduler(Scheduler):
     def __init__(self, transcriber: Transcriber, wake: threading.Event) -> None:
         super().__init__(transcriber)
         self._wake = wake
+        self._draft: Future[list[Heard]] | None = None
+        self._drafted = 0
 
     def collect(self) -> list[Heard]:
         # Past a full batch, the audio still to come can wait on the disk rather than here.
         ready = self._running and (self._running[0][1].done() or _length(self._waiting) > _BATCH)
         heard = self._wait(leaving=0) if ready else []
         if self._waiting and self._is_due():
-            self._start()
+            self._start(_BATCH)
         return heard
+
+    def draft(self, start: int, now: int, so_far: Callable[[], Segment | None]) -> Heard | None:
+        if self._draft and self._draft.done():
+            [heard], self._draft = self._draft.result(), None
+            return heard if heard.segment.start == start else None
+        rested = not self._earlier or now >= self._earlier[-1].end + _RESTED
+        idle = self.transcriber.language and not self._draft and not self.oldest
+        if rested and idle and now >= max(start, self._drafted) + _DRAFT_EVERY and (segment := so_far()):
+            self._draft, self._drafted = self._transcribe([segment]), now
+        return None
 
     def _is_due(self) -> bool:
         return not self._running
 
-    def _start(self) -> None:
-        super()._start()
-        self._running[-1][1].add_done_callback(lambda _: self._wake.set())
+    def _transcribe(self, segments: list[Segment]) -> Future[list[Heard]]:
+        running = super()._transcribe(segments)
+        running.add_done_callback(lambda _: self._wake.set())
+        return running
 
 
 def _length(segments: Iterable[Segment]) -> int:

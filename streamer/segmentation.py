@@ -95,6 +95,12 @@ class Segmenter:
             return self._cut(self._open, at) if at and self._open.sounding()[at:].sum() >= _CONFIRMED_AFTER else []
         return []
 
+    def so_far(self) -> Segment | None:
+        """What is open, if it is speech and has not paused."""
+        if not (self._open and self._has_speech) or self._after:
+            return None
+        return next(iter(self._segment(self._open, len(self._open.frames), [], learn=False)), None)
+
     def finish(self) -> list[Segment]:
         """Close what is open, at a pause or at the end of the audio."""
         segments = []
@@ -124,7 +130,7 @@ class Segmenter:
         self._open, self._start, self._checked = Stretch(self._model, stretch.frames[start:]), self._start + start, 0
         return segments
 
-    def _segment(self, stretch: Stretch, length: int, after: list[Frame]) -> list[Segment]:
+    def _segment(self, stretch: Stretch, length: int, after: list[Frame], *, learn: bool = True) -> list[Segment]:
         """The stretch's first `length` frames as a segment, unless they are noise."""
         frames = stretch.frames[:length]
         speech = sum(frame.speech >= self._settings.threshold for frame in frames)
@@ -138,7 +144,7 @@ class Segmenter:
         if heard.voices[0, NO_VOICE] > (0.2 if wordless else 0.9):
             return []
         alone = bool(heard.voices[0, TWO_VOICES] < 0.7)
-        if alone and not wordless:
+        if learn and alone and not wordless:
             self._changes.learn(stretch, length)
         segment = Segment(
             start=self._start * FRAME,

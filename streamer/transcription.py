@@ -1,102 +1,108 @@
-"""Give segments their words. Several at once are packed into shared windows, which costs far less."""
+"""Give segments their words. Those of one voice share a window, which costs less and is heard better."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Protocol
 
 import numpy as np
 
 from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
-from asd_stream.models.whisper import TimedWord
+from asd_stream.models.whisper import GAP_S, TimedWord, Window
 from asd_stream.streamer.events import Word
 from asd_stream.streamer.segmentation import Segment
 
-_WINDOW = to_samples(13)
-_GAP = to_samples(0.3)
+_SHARED_WINDOW_S = 11
 _SETTLES = ((3, 0.95), (8, 0.8), (20, 0))  # Seconds of speech, and the probability that then settles the language.
 
 
 class Recogniser(Protocol):
+    window_s: float
+    workers: int
+
     def likeliest_language(self, audio: Floats) -> tuple[str, float]: ...
 
-    def transcribe(self, clips: Sequence[Floats], language: str) -> list[list[TimedWord]]: ...
+    def transcribe(self, windows: Sequence[Window], language: str) -> list[list[TimedWord]]: ...
 
 
 @dataclass(frozen=True)
 class Heard:
     segment: Segment
     words: tuple[Word, ...]
+    language: str | None
+    """None until it is settled."""
+
+    @property
+    def text(self) -> str:
+        return "".join(word.text for word in self.words).strip()
 
 
 class Transcriber:
+    """Once the language is settled, several threads may call it at once."""
+
     def __init__(self, recogniser: Recogniser, language: str) -> None:
-        self._recogniser = recogniser
+        self.recogniser = recogniser
         self.language = None if language == "auto" else language
-        """None until it is settled."""
         self._guesses: list[tuple[Segment, str]] = []
 
-    def transcribe(self, segments: Sequence[Segment], *, last: bool = False) -> list[Heard]:
-        """In order. Segments heard before the language settled come again, if it was guessed wrong."""
+    def transcribe(
+        self, segments: Sequence[Segment], earlier: Sequence[Segment] = (), *, last: bool = False
+    ) -> list[Heard]:
+        """In order, with `earlier` as context. Segments heard in a wrongly guessed language come again."""
         if self.language:
-            return self._heard(segments, self.language)
+            return self._heard(segments, earlier, self.language)
         speech = [each for each in (*(early for early, _ in self._guesses), *segments) if not each.wordless]
         if not speech:
-            return self._heard(segments, "")
+            return self._heard(segments, earlier, "")
         audio = np.concatenate([segment.audio for segment in speech])[: to_samples(_SETTLES[-1][0])]
-        guess, probability = self._recogniser.likeliest_language(audio)
+        guess, probability = self.recogniser.likeliest_language(audio)
         if last or any(len(audio) >= seconds * RATE and probability >= least for seconds, least in _SETTLES):
             wrong = [segment for segment, guessed in self._guesses if guessed != guess]
             self.language, self._guesses = guess, []
-            return self._heard([*wrong, *segments], guess)
+            return self._heard([*wrong, *segments], earlier, guess)
         self._guesses += [(segment, guess) for segment in segments if not segment.wordless]
-        return self._heard(segments, guess)
+        return self._heard(segments, earlier, guess)
 
-    def _heard(self, segments: Sequence[Segment], language: str) -> list[Heard]:
-        packs = list(_packed([segment for segment in segments if not segment.wordless]))
-        words = self._words(packs, language)
-        # Whisper sometimes skips one voice in a shared window.
-        skipped = [[each] for pack in packs if len(pack) > 1 for each in pack if not words[each.id]]
-        words |= self._words(skipped, language)
-        return [Heard(segment, tuple(words.get(segment.id, ()))) for segment in segments]
+    def _heard(self, segments: Sequence[Segment], earlier: Sequence[Segment], language: str) -> list[Heard]:
+        speech = [segment for segment in segments if not segment.wordless]
+        packs = list(_packed(speech, to_samples(max(_SHARED_WINDOW_S, self.recogniser.window_s - 2))))
+        known = {each.id: each for each in (*speech, *reversed(earlier)) if not each.wordless}
+        windows = []
+        for pack in packs:
+            others = [known[id_] for id_ in known if all(id_ != each.id for each in pack)]
+            context = [each.audio for each in _likest_first(others, pack[-1])]
+            windows.append(Window([each.audio for each in pack], context))
+        timed = self.recogniser.transcribe(windows, language)
+        words = dict(zip((each.id for pack in packs for each in pack), timed, strict=True))
+        return [
+            Heard(segment, tuple(_on_the_clock(word, segment) for word in words.get(segment.id, ())), self.language)
+            for segment in segments
+        ]
 
-    def _words(self, packs: list[list[Segment]], language: str) -> dict[int, list[Word]]:
-        if not packs:
-            return {}
-        clips = [np.concatenate([np.pad(each.audio, (0, _GAP)) for each in pack])[:-_GAP] for pack in packs]
-        words: dict[int, list[Word]] = {}
-        for pack, timed in zip(packs, self._recogniser.transcribe(clips, language), strict=True):
-            words |= _shared_out(pack, timed)
-        return words
+
+def _likest_first(segments: Sequence[Segment], to: Segment) -> list[Segment]:
+    return sorted(segments, key=lambda each: -float(each.embedding @ to.embedding))
 
 
-def _packed(segments: Sequence[Segment]) -> Iterator[list[Segment]]:
-    pack: list[Segment] = []
-    for segment in segments:
-        if pack and sum(len(each.audio) + _GAP for each in pack) + len(segment.audio) > _WINDOW:
-            yield pack
-            pack = []
-        pack.append(segment)
-    if pack:
+def _packed(segments: list[Segment], window: int) -> Iterator[list[Segment]]:
+    """The first segment left, and those that fit beside it and sound most like it."""
+    while segments:
+        pack, room, left = [], window, []
+        for segment in (segments[0], *_likest_first(segments[1:], segments[0])):
+            needed = len(segment.audio) + to_samples(GAP_S)
+            if pack and needed > room:
+                left.append(segment)
+            else:
+                pack.append(segment)
+                room -= needed
         yield pack
+        segments = sorted(left, key=lambda each: each.start)
 
 
-def _shared_out(pack: list[Segment], timed: list[TimedWord]) -> dict[int, list[Word]]:
-    """Give each word to the segment that holds most of it, and put it on the session's clock."""
-    offsets = list(accumulate((len(each.audio) + _GAP for each in pack[:-1]), initial=0))
-    starts = np.array([offset + each.lead for offset, each in zip(offsets, pack, strict=True)])
-    ends = starts + [each.end - each.start for each in pack]
-    words: dict[int, list[Word]] = {segment.id: [] for segment in pack}
-    for word in timed:
-        start, end = to_samples(word.start_s), to_samples(word.end_s)
-        index = int((np.minimum(ends, end) - np.maximum(starts, start)).argmax())
-        segment = pack[index]
-        start, end = np.clip(
-            np.array([start, end]) + segment.start - starts[index], segment.start, segment.end
-        ).tolist()
-        words[segment.id].append(
-            Word(
-                text=word.text, start_s=to_seconds(start), end_s=to_seconds(end), probability=round(word.probability, 2)
-            )
-        )
-    return words
+def _on_the_clock(word: TimedWord, segment: Segment) -> Word:
+    start, end = (
+        min(max(segment.start - segment.lead + to_samples(at_s), segment.start), segment.end)
+        for at_s in (word.start_s, word.end_s)
+    )
+    return Word(
+        text=word.text, start_s=to_seconds(start), end_s=to_seconds(end), probability=round(word.probability, 2)
+    )

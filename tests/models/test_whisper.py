@@ -5,17 +5,29 @@ import pytest
 
 from asd_stream.models import checkpoints
 from asd_stream.models.errors import DeviceError, ModelError
-from asd_stream.models.whisper import TimedWord, Whisper, in_one_script, whisper_checkpoint, without_loop
+from asd_stream.models.whisper import TimedWord, Whisper, Window, in_one_script, whisper_checkpoint, without_loop
+from asd_stream.streamer.words import words_of
 
 OPTIONS = {"threads": 1, "window_s": 10, "beam": 1}
 
 
+def plain(words):
+    return words_of("".join(word.text for word in words))
+
+
 def test_clips_of_unequal_length_get_the_words_that_they_get_alone(models, demo_audio, demo_script):
     clips = [demo_audio[int(row["start_s"] * 16_000) : int(row["end_s"] * 16_000)] for row in demo_script[2:5]]
-    together = models.whisper.transcribe(clips, "en")
+    together = models.whisper.transcribe([Window([clip]) for clip in clips], "en")
     for clip, words in zip(clips, together, strict=True):
-        assert [word.text for word in words] == [word.text for word in models.whisper.transcribe([clip], "en")[0]]
+        [alone] = models.whisper.transcribe([Window([clip])], "en")
+        assert plain(words) == plain(alone)
         assert 0 <= words[0].start_s < words[-1].end_s <= len(clip) / 16_000
+
+
+def test_clips_that_share_a_window_keep_their_own_words_and_the_context_gives_none(models, demo_audio, demo_script):
+    clips = [demo_audio[int(row["start_s"] * 16_000) : int(row["end_s"] * 16_000)] for row in demo_script]
+    heard = models.whisper.transcribe([Window([clips[3], clips[2]], [clips[0], clips[1]])], "en")
+    assert list(map(plain, heard)) == [words_of(demo_script[at]["text"]) for at in (3, 2)]
 
 
 def test_a_loop_is_dropped_and_a_real_repetition_is_kept():
@@ -59,4 +71,4 @@ def test_a_broken_conversion_heals_on_the_next_run(tmp_path, monkeypatch, demo_a
         with pytest.raises(ModelError, match="connection reset"):
             whisper_checkpoint(str(source))
     whisper = Whisper(whisper_checkpoint(str(source)), device="cpu", **OPTIONS)
-    assert "morning" in "".join(word.text for word in whisper.transcribe([demo_audio[:48_000]], "en")[0])
+    assert "morning" in "".join(word.text for word in whisper.transcribe([Window([demo_audio[:48_000]])], "en")[0])

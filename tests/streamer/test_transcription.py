@@ -1,7 +1,6 @@
 """Packing, settling the language and scheduling, with a recogniser whose words are read from the samples."""
 
 import threading
-from itertools import groupby
 
 import numpy as np
 import pytest
@@ -13,46 +12,55 @@ from asd_stream.streamer.transcription import Transcriber
 
 
 def segment(id_, seconds=2.0):
+    """Odd ids have one voice, and even ids another."""
     start, length = id_ * 320_000, int(seconds * 16_000)
     audio = np.pad(np.full(length, id_, np.float32), 1600)
-    return Segment(start, start + length, audio, 1600, id=id_)
+    return Segment(start, start + length, audio, 1600, id=id_, embedding=np.eye(2)[id_ % 2])
 
 
 class Reader:
-    """A run of the value n is the word `<language><n>`."""
+    """A clip of the value n is the word `<language><n>`, from 0.5 s to its end."""
 
-    def __init__(self, guesses=(), skips=None):
-        self.guesses, self.skips, self.batches, self.free = list(guesses), skips, [], threading.Event()
+    window_s, workers = 7, 2
+
+    def __init__(self, guesses=()):
+        self.guesses, self.batches, self.free = list(guesses), [], threading.Event()
         self.free.set()
 
     def likeliest_language(self, audio):
         return self.guesses.pop(0)
 
-    def transcribe(self, clips, language):
+    def transcribe(self, windows, language):
         self.free.wait()
-        self.batches.append(len(clips))
-        return [list(self._words(clip[::160], language)) for clip in clips]
-
-    def _words(self, values, language):
-        at, shared = 0, len(set(values)) > 2
-        for value, run in groupby(values):
-            start, at = at, at + len(list(run))
-            if value and not (shared and value == self.skips):
-                yield TimedWord(f"{language}{value:.0f}", start / 100, at / 100, 1)
+        self.batches += [windows] if windows else []
+        clips = (clip for window in windows for clip in window.clips)
+        return [[TimedWord(f"{language}{clip.max():.0f}", 0.5, len(clip) / 16_000, 1)] for clip in clips]
 
 
 def texts(heard):
-    return ["".join(word.text for word in each.words) for each in heard]
+    return [each.text for each in heard]
+
+
+def ids(clips):
+    return [int(clip.max()) for clip in clips]
 
 
 def test_packed_words_go_back_to_their_segments_on_the_sessions_clock():
-    segments = [segment(id_, seconds) for id_, seconds in enumerate(np.random.default_rng(0).uniform(0.2, 6, 30), 1)]
-    heard = Transcriber(reader := Reader(skips=4), "en").transcribe(segments)
+    segments = [segment(id_, seconds) for id_, seconds in enumerate(np.random.default_rng(0).uniform(0.5, 6, 30), 1)]
+    heard = Transcriber(reader := Reader(), "en").transcribe(segments)
     assert texts(heard) == [f"en{id_}" for id_ in range(1, 31)]
-    assert sum(reader.batches) < 15
+    assert len(reader.batches[0]) < 15
     for each in heard:
-        times = (each.segment.start / 16_000, each.segment.end / 16_000)
-        assert (each.words[0].start_s, each.words[0].end_s) == pytest.approx(times, abs=0.02)
+        times = (each.segment.start / 16_000 + 0.4, each.segment.end / 16_000)
+        assert (each.words[0].start_s, each.words[0].end_s) == pytest.approx(times, abs=0.002)
+
+
+def test_a_window_is_shared_and_filled_by_the_same_voice_first():
+    earlier = [segment(id_) for id_ in range(1, 5)]
+    Transcriber(reader := Reader(), "en").transcribe([segment(id_, 4) for id_ in range(5, 9)], earlier)
+    first, second = reader.batches[0]
+    assert (ids(first.clips), ids(first.context)[:2]) == ([5, 7], [3, 1])
+    assert (ids(second.clips), ids(second.context)[:2]) == ([6, 8], [4, 2])
 
 
 def test_words_heard_in_a_wrong_guess_come_again_and_the_language_is_then_held():
@@ -81,4 +89,23 @@ def test_a_slow_whisper_holds_nothing_up_and_catches_up_in_one_batch():
     reader.free.set()
     wake.wait()
     assert len(scheduler.collect() + scheduler.finish()) == 11
-    assert reader.batches == [1, 2]
+    assert [sum(len(window.clips) for window in batch) for batch in reader.batches] == [1, 10]
+
+
+def test_a_long_utterance_is_drafted_only_while_whisper_has_time():
+    scheduler = LiveScheduler(Transcriber(reader := Reader(), "en"), wake := threading.Event())
+    open_ = segment(1)
+
+    def draft(after_s):
+        return scheduler.draft(open_.start, open_.start + int(after_s * 16_000), lambda: open_)
+
+    assert (draft(2), reader.batches) == (None, [])
+    draft(2.5)
+    wake.wait()
+    assert draft(2.6).text == "en1"
+    reader.free.clear()
+    scheduler.submit(segment(0))
+    draft(6)
+    reader.free.set()
+    assert texts(scheduler.finish()) == ["en0"]
+    assert len(reader.batches) == 2
