@@ -23,6 +23,7 @@ from asd_stream.streamer.summary import summary_of
 
 FORMAT_VERSION = 1
 COLUMNS = ("start_s", "end_s", "role", "role_confidence", "text")
+_SAME_LENGTH_S = 2
 
 
 def write_whole(path: Path, text: str, encoding: str = "utf-8") -> None:
@@ -107,10 +108,16 @@ class SessionFolder:
         """Remember where the recording now is. Of several, it replaces those with its name."""
         parts = self.description().get("audio") or []
         moved = [part for part in parts if len(parts) == 1 or Path(part["path"]).name == path.name]
-        if not path.is_file():
-            raise InputError(f"{path}: no such file.")
         if not moved:
             raise InputError(f"{self.path} was not made from a recording named {path.name}.")
+        length_s = Span(path, moved[0]["start_s"], moved[0]["end_s"]).measured()[1]
+        ended = self.read().ended if Path(moved[0]["path"]).name != path.name else None
+        if ended and ended.duration_s and length_s:  # Another child's recording must not lend this session its words.
+            spare_s = length_s - ended.duration_s
+            if spare_s < -_SAME_LENGTH_S or (spare_s > _SAME_LENGTH_S and not ended.cut_short):
+                raise InputError(
+                    f"{path} lasts {length_s:.0f} s and the session {ended.duration_s:.0f} s, so it is not its recording."
+                )
         self.describe(audio=[part | {"path": str(path.resolve())} if part in moved else part for part in parts])
 
     def read(self) -> Record:

@@ -45,6 +45,8 @@ class Review:
             owned.callback(folder.lock().release)
             log = Log(folder.events)
             owned.callback(log.close)
+            if log.record.by_id and not folder.evidence.is_file():  # Estimates made without it would quietly differ.
+                raise InputError(f"{folder.evidence} is missing. Restore it from a backup.")
             try:
                 desk = Desk(log, Evidence(folder.evidence))
             except sqlite3.DatabaseError:

@@ -30,6 +30,7 @@ __all__ = ["Served", "Server"]
 
 MOST_MESSAGE_BYTES = 65_536
 _LOOPBACK = ("127.0.0.1", "localhost")
+_EVERYWHERE = ("", "0.0.0.0", "::")
 _DATA = ("/ws", "/about", "/events", "/report", "/audio", "/sessions")
 _FLUSH_S = 3
 
@@ -43,6 +44,8 @@ class Server:
         """`origins` are other sites whose pages may connect, if they have the token."""
         if host not in _LOOPBACK and not certificate:
             raise SettingsError(f"Listening on {host} would send a session unencrypted. Give --certificate.")
+        if host in _EVERYWHERE:  # No request names such a host, so all would be refused.
+            raise SettingsError("--host should be this computer's name or address, as the tablet will type it.")
         self._tls = _tls(certificate) if certificate else None
         try:
             self._socket = socket.create_server((host, port))

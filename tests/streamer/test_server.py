@@ -4,6 +4,7 @@ import asyncio
 import io
 import json
 import logging
+import re
 import socket
 import ssl
 import tempfile
@@ -105,6 +106,16 @@ def test_the_published_schema_is_current(name, capsys):
     main(["schema", name])
     published = json.loads((DOCS / f"{name}.schema.json").read_bytes())
     assert json.loads(capsys.readouterr().out) == published, f"Run asd-stream schema {name} > docs/{name}.schema.json"
+
+
+def test_the_manuals_client_prints_the_transcript(server, stored, monkeypatch, capsys):
+    code = re.search(r"```python\n(.*?)```", (DOCS / "protocol.md").read_text(encoding="utf-8"), re.DOTALL)[1]
+    monkeypatch.setenv("ASD_STREAM_TOKEN", server.token)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    exec(code.replace("8765", str(server.port)), {})
+    printed = [line.partition(" ")[2] for line in capsys.readouterr().out.splitlines()]
+    assert printed == [each.text for each in stored.read().utterances]
+    assert len(code.splitlines()) <= 10
 
 
 def test_a_returning_client_gets_what_it_missed(server, stored):
@@ -233,6 +244,8 @@ def test_stalled_clients_cost_the_other_ninety_nothing(tmp_path):
 def test_another_computer_needs_tls(tmp_path):
     with pytest.raises(SettingsError, match="--certificate"):
         Server(host="laptop.example")
+    with pytest.raises(SettingsError, match="name or address"):
+        Server(host="0.0.0.0", certificate=tmp_path / "both.pem")
     authority, log = trustme.CA(), Log()
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(tmp_path / "both.pem")
     authority.configure_trust(trust := ssl.create_default_context())
