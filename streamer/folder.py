@@ -116,7 +116,7 @@ class SessionFolder:
             spare_s = length_s - ended.duration_s
             if spare_s < -_SAME_LENGTH_S or (spare_s > _SAME_LENGTH_S and not ended.cut_short):
                 raise InputError(
-                    f"{path} lasts {length_s:.0f} s and the session {ended.duration_s:.0f} s, so it is not its recording."
+                    f"{path} lasts {length_s:.0f} s, the session {ended.duration_s:.0f} s: it is not its recording."
                 )
         self.describe(audio=[part | {"path": str(path.resolve())} if part in moved else part for part in parts])
 
