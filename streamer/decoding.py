@@ -13,6 +13,7 @@ from asd_stream.streamer.events import Alarm, Gap
 
 MOST_HOURS = 12
 MOST_CHANNELS = 32
+_FRAMES_AT_ONCE = 32
 _SMALLEST_GAP_S = 0.25  # Timestamps wobble by less than this.
 _LARGEST_GAP_S = 600  # A larger jump is a restarted clock, not lost audio.
 
@@ -60,16 +61,21 @@ class Decoder:
 
     def __iter__(self) -> Iterator[Floats | Alarm | Gap]:
         position, origin_s = 0, (self._container.start_time or 0) / av.time_base
+        held: list[Floats] = []  # A codec's frames are a few milliseconds each, too small to pass on one by one.
         for frame in self._resampled():
             missing_s = frame.time - origin_s - position / RATE if frame.time is not None else 0
             if not -_SMALLEST_GAP_S < missing_s < _LARGEST_GAP_S:
                 origin_s += missing_s
             elif missing_s > _SMALLEST_GAP_S:
+                yield from self._emptied(held)
                 yield Gap(start_s=to_seconds(position), end_s=to_seconds(position + to_samples(missing_s)))
                 yield np.broadcast_to(np.float32(0), (to_samples(missing_s), self.channels))
                 position += to_samples(missing_s)
-            yield finite(frame.to_ndarray().reshape(-1, self.channels))
+            held.append(frame.to_ndarray().reshape(-1, self.channels))  # type: ignore[arg-type]
             position += frame.samples
+            if len(held) == _FRAMES_AT_ONCE:
+                yield from self._emptied(held)
+        yield from self._emptied(held)
         read_s = to_seconds(position)
         if self._unreadable:
             yield Alarm(
@@ -83,6 +89,12 @@ class Decoder:
 
     def close(self) -> None:
         self._container.close()
+
+    @staticmethod
+    def _emptied(held: list[Floats]) -> Iterator[Floats]:
+        if held:
+            yield finite(np.concatenate(held))
+            held.clear()
 
     def _decoded(self) -> Iterator[av.AudioFrame]:
         self._unreadable = False

@@ -33,7 +33,7 @@ _CHANGE_LOG_ODDS = 4.5
 _nothing = partial(np.zeros, 0, np.float32)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Segment:
     """Whisper needs only its place, its audio and its id. The rest is what the voice network heard."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
 from asd_stream.models.whisper import GAP_S, TimedWord, Window
 from asd_stream.streamer.events import Word
+from asd_stream.streamer.repetition import may_be_miscounted, pieces_of, recounts
 from asd_stream.streamer.segmentation import Segment
 
 _SHARED_WINDOW_S = 11
@@ -64,19 +66,31 @@ class Transcriber:
 
     def _heard(self, segments: Sequence[Segment], earlier: Sequence[Segment], language: str) -> list[Heard]:
         speech = [segment for segment in segments if not segment.wordless]
-        packs = list(_packed(speech, to_samples(max(_SHARED_WINDOW_S, self.recogniser.window_s - 2))))
-        known = {each.id: each for each in (*speech, *reversed(earlier)) if not each.wordless}
-        windows = []
-        for pack in packs:
-            others = [known[id_] for id_ in known if all(id_ != each.id for each in pack)]
-            context = [each.audio for each in _likest_first(others, pack[-1])]
-            windows.append(Window([each.audio for each in pack], context))
-        timed = self.recogniser.transcribe(windows, language)
-        words = dict(zip((each.id for pack in packs for each in pack), timed, strict=True))
-        return [
-            Heard(segment, tuple(_on_the_clock(word, segment) for word in words.get(segment.id, ())), self.language)
-            for segment in segments
+        context = [*speech, *(each for each in reversed(earlier) if not each.wordless and each not in speech)]
+        words = self._words(speech, context, language)
+        for segment in speech:
+            plain = _plain(words[segment])
+            if may_be_miscounted(plain, segment.voiced_s) and len(pieces := pieces_of(segment, len(set(plain)))) > 1:
+                by_piece = self._words(pieces, context, language)
+                again = [word for piece in pieces for word in by_piece[piece]]
+                words[segment] = again if recounts(plain, _plain(again)) else words[segment]
+        return [Heard(segment, tuple(words.get(segment, ())), self.language) for segment in segments]
+
+    def _words(self, segments: list[Segment], context: list[Segment], language: str) -> dict[Segment, list[Word]]:
+        packs = list(_packed(segments, to_samples(max(_SHARED_WINDOW_S, self.recogniser.window_s - 2))))
+        windows = [
+            Window(
+                [each.audio for each in pack],
+                [each.audio for each in _likest_first(context, pack[-1]) if each not in pack],
+            )
+            for pack in packs
         ]
+        timed = zip(chain(*packs), self.recogniser.transcribe(windows, language), strict=True)
+        return {segment: [_on_the_clock(word, segment) for word in words] for segment, words in timed}
+
+
+def _plain(words: Sequence[Word]) -> list[str]:
+    return [word.text.strip(" ,.!?，。！？、").lower() for word in words]
 
 
 def _likest_first(segments: Sequence[Segment], to: Segment) -> list[Segment]:

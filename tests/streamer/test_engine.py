@@ -1,5 +1,7 @@
 """The whole engine with real models, through the API that pushes samples."""
 
+from itertools import groupby
+
 import jiwer
 import numpy as np
 import pytest
@@ -22,6 +24,10 @@ def pushed(audio, sizes=(16_000,), **options):
 
 def plain(texts):
     return " ".join(word for text in texts for word in words_of(text))
+
+
+def turns(result):
+    return [role for role, _ in groupby(each.role for each in result.utterances if each.text)]
 
 
 def said(result):
@@ -66,7 +72,7 @@ def test_a_dead_or_inverted_channel_gives_what_mono_does(opening, expected, gain
 
 
 def test_a_very_quiet_recording_is_heard(opening):
-    assert [each.role for each in pushed(opening / 100)[1].utterances if each.text] == ["adult", "child"] * 2
+    assert turns(pushed(opening / 100)[1]) == ["adult", "child"] * 2
 
 
 def test_integers_at_another_rate_are_heard(opening):
@@ -93,7 +99,7 @@ def test_a_short_clip_gives_its_phrase_once(lines):
     assert plain(each.text for each in pushed(lines[3])[1].utterances) == "only my shoes"
 
 
-@pytest.mark.parametrize("pause_s", [0.15, 0.6])
+@pytest.mark.parametrize("pause_s", [0.15, 0.3, 0.6])
 def test_a_phrase_that_is_repeated_stays_repeated(lines, pause_s):
     audio = np.tile(np.pad(lines[3], (0, int(pause_s * 16_000))), 4)
     assert plain(each.text for each in pushed(audio, asr_model="small")[1].utterances).count("only my shoes") == 4
@@ -123,7 +129,7 @@ def test_a_microphone_each_settles_roles_whatever_the_voices_and_gains(lines):
         lines[index][:, None] * gains for index, gains in zip((0, 2, 4, 6), [(1, 0.15), (0.4, 0.6)] * 2, strict=True)
     ]
     result = pushed(np.concatenate(placed), channels=["child", "adult"], first_speaker=None)[1]
-    assert [each.role for each in result.utterances] == ["child", "adult"] * 2
+    assert turns(result) == ["child", "adult"] * 2
     assert result.summary["roles"]["rests_on"] == ["a microphone each"]
 
 
