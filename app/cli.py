@@ -13,12 +13,11 @@ from typing import NoReturn
 from asd_stream import commands, live
 from asd_stream.models.errors import AsdStreamError
 
-# Read by native libraries as they load. Idle threads sleep rather than spin, and nothing reports home.
+# Read by native libraries as they load. Idle threads sleep rather than spin.
 _ENVIRONMENT = {
     "OMP_WAIT_POLICY": "PASSIVE",
     "KMP_BLOCKTIME": "0",
     "OPENBLAS_NUM_THREADS": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_HUB_VERBOSITY": "error",
 }
 

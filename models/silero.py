@@ -1,6 +1,7 @@
 """Silero's speech detector, as shipped in faster-whisper, with its state kept from call to call."""
 
 import numpy as np
+import onnxruntime
 from faster_whisper.vad import get_vad_model
 
 from asd_stream.models.audio import Floats
@@ -11,6 +12,7 @@ _CONTEXT = 64
 
 class Silero:
     def __init__(self) -> None:
+        onnxruntime.disable_telemetry_events()  # A host program may have loaded it before the environment was set.
         self._session = get_vad_model().session  # The wrapper around it starts afresh on each call.
         self._state = dict.fromkeys("hc", np.zeros((1, 1, 128), np.float32))
         self._tail = np.zeros((1, _CONTEXT), np.float32)

@@ -18,6 +18,7 @@ from asd_stream.streamer.schema import Role
 ROLES: tuple[Role, ...] = get_args(Role)
 SURE = 0.8  # Under this confidence that child and adult are the right way round, the roles are in doubt.
 _PERSON = 24.0  # Log-odds of a person's word: more than the audio can ever give.
+_ANSWERED = 0.7  # How often a question is followed by the other voice.
 _START, _SECONDS, _CLEAN, _AGE, _OCTAVES, _QUESTION, _BALANCE, _EMBEDDING = range(8)
 
 
@@ -102,16 +103,17 @@ class Labeller:
         return 0.985 * shares + 0.005, roles
 
     def _prototypes(self, table: Array, corrected: list[tuple[int, int]]) -> Prototypes:
-        """Two voices too alike to be told apart unaided are grown from what a person has labelled."""
+        """Two voices that sound as one are grown from what a person has labelled, or found by their taking turns."""
         prototypes = self._voices.prototypes()
         if len(prototypes) >= 2:
             return prototypes
         taught = [(table[row, _EMBEDDING:], role) for row, role in corrected]
         taught += [(example.embedding, ROLES.index(example.role)) for example in self._examples]
         seeds = [[embedding for embedding, said in taught if said == role] for role in (CHILD, ADULT)]
-        return (
-            self._voices.prototypes(unit(np.stack([np.sum(each, 0) for each in seeds]))) if all(seeds) else prototypes
-        )
+        if all(seeds):
+            return self._voices.prototypes(unit(np.stack([np.sum(each, 0) for each in seeds])))
+        halves = self._voices.halves()
+        return halves[0] if halves and _in_dialogue(table, *halves) else prototypes
 
     def _statements(self, record: Record, prototypes: Prototypes, shares: Array) -> Iterator[Statement]:
         """Each later one outweighs those before it."""
@@ -139,6 +141,15 @@ class Labeller:
 
     def _located(self, roles: Mapping[int, Role]) -> Iterator[tuple[int, int]]:
         return ((self._rows[id_], ROLES.index(role)) for id_, role in roles.items() if id_ in self._rows)
+
+
+def _in_dialogue(table: Array, halves: Prototypes, likeness: float) -> bool:
+    """One person's two ways of speaking can be as unlike as two people. But only people answer each other."""
+    changes = np.diff((table[:, _EMBEDDING:] @ halves.vectors.T).argmax(1)) != 0
+    by_chance = np.clip(changes.mean(), 0.2, _ANSWERED)
+    answered = changes[table[:-1, _QUESTION] > 0]
+    log_odds = np.log(np.where(answered, _ANSWERED / by_chance, (1 - _ANSWERED) / (1 - by_chance))).sum()
+    return bool(len(answered) >= 3 and likeness < 0.87 and log_odds > 50 * max(0, likeness - 0.8))
 
 
 def _votes(shares: Array, said: list[tuple[int, int]]) -> Array:

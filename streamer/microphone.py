@@ -103,6 +103,7 @@ class Microphone:
     ) -> None:
         self._on_samples, self._on_event = on_samples, on_event
         self._recording = Recording(recording if self._keep_audio else None, self.channels, on_event)
+        self._began = time.time()
         self._stream.start()
         self._thread.start()
         if self._seconds:
@@ -149,7 +150,7 @@ class Microphone:
         )
 
     def _capture(self) -> None:
-        heard_at, lost = time.time(), False
+        heard_at, lost = self._began, False
         while not (self._stopping and self._blocks.empty()):
             try:
                 samples, arrived_at, overflowed = self._blocks.get(timeout=_LOST_AFTER_S)

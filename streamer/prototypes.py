@@ -19,6 +19,7 @@ _TWO_VOICES = 0.70
 _DOUBT_S = 0.5
 _STRANGER = 0.45  # Less like the only known voice than this, an utterance is taken for another's.
 _THIRD_S = 5.0
+_FEWEST_TO_HALVE = 10
 
 
 def weight(seconds: Array | float) -> Array:
@@ -115,6 +116,21 @@ class Voices:
         if self._prototypes is None:
             self._prototypes = _refined(self._groups, _distinct(self._groups))
         return self._prototypes
+
+    def halves(self) -> tuple[Prototypes, float] | None:
+        """The best division into two voices that share the talk, and their likeness. One voice has one too."""
+        if self._groups is None or len(self._groups.rows) < _FEWEST_TO_HALVE:
+            return None
+        rows = self._groups.rows
+        embeddings, weights = unit(rows[:, :-3]), rows[:, -3]
+        centred = embeddings - np.average(embeddings, 0, weights)
+        second = np.linalg.svd(centred * np.sqrt(weights)[:, None], full_matrices=False).U[:, 0] > 0
+        for _ in range(4):
+            both = np.stack([rows[~second].sum(0), rows[second].sum(0)])
+            second = (embeddings @ unit(both[:, :-3]).T).argmax(1) == 1
+        if both[:, -3].min() < weights.sum() / 5:
+            return None
+        return Prototypes(unit(both[:, :-3])), float(_Groups(both).likeness()[0, 1])
 
 
 def _distinct(groups: _Groups) -> Array:

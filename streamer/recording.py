@@ -1,5 +1,6 @@
 """A microphone's audio on its way to the engine: through the session's WAV file, or else through memory."""
 
+import os
 import struct
 import threading
 from collections import deque
@@ -12,6 +13,7 @@ from asd_stream.models.audio import RATE, Floats, to_pcm, to_seconds
 from asd_stream.streamer.events import Alarm, Gap
 
 MOST_IN_MEMORY = 20 * 60 * RATE
+_SYNC_EVERY = 5 * RATE  # What a flat battery can cost. A killed program loses nothing that was written.
 _HEADER = struct.Struct("<4sI4s4sIHHIIHH4sI")
 
 
@@ -71,6 +73,8 @@ class Recording:
             self._file.seek(0)
             self._file.write(_HEADER.pack(b"RIFF", 36 + size, *form, size))
             self._on_disk += len(samples)
+        if self._on_disk % _SYNC_EVERY < len(samples):
+            os.fsync(self._file.fileno())
 
     def _to_memory(self, samples: Floats) -> None:
         dropping = self._in_memory > MOST_IN_MEMORY

@@ -8,7 +8,8 @@ from asd_stream.streamer.events import Roles
 from asd_stream.streamer.facts import Facts
 
 FEWEST_EXCHANGES = 8
-CLEARLY_OLDER = 14.0  # The voice age from which a participant of unknown age is taken for 9 or over.
+# The voice age from which a participant of unknown age is taken for 9 or over. Some children of 8 sound 17.
+CLEARLY_OLDER = 18.0
 OVERRIDDEN = "FOR RESEARCH ONLY, OUTSIDE THE MODEL'S SCOPE."
 _NOT_FLUENT = re.compile(r"(ados\W*2?\W+)?(m(od(ule)?)?)?\W*(t|toddler|[12](\.0)?)(\W+module)?", re.IGNORECASE)
 

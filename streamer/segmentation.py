@@ -28,6 +28,7 @@ _CONFIRMED_AFTER = 20  # Speech needed after a change, unless a pause follows.
 _LOOK_BACK = 64
 _SHORTEST_WORD = 4
 _SHORTEST_VOCALISATION = 7
+_SURELY_SPEECH = 8
 _CHANGE_LOG_ODDS = 4.5
 
 _nothing = partial(np.zeros, 0, np.float32)
@@ -141,7 +142,8 @@ class Segmenter:
             return []
         heard, seconds = stretch.hear([(0, length), *((at, min(length, at + 20)) for at in range(0, length - 12, 8))])
         wordless = speech < _SHORTEST_WORD
-        if heard.voices[0, NO_VOICE] > (0.2 if wordless else 0.9):
+        # Silero takes the odd sneeze for a syllable, and Whisper would then make a word of it.
+        if heard.voices[0, NO_VOICE] > (0.2 if speech < _SURELY_SPEECH else 0.9):
             return []
         alone = bool(heard.voices[0, TWO_VOICES] < 0.7)
         if learn and alone and not wordless:

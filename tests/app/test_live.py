@@ -15,6 +15,7 @@ import soundfile
 
 import asd_stream
 from asd_stream.cli import main
+from asd_stream.models.checkpoints import cache_folder
 from asd_stream.streamer.folder import SessionFolder
 from asd_stream.streamer.words import words_of
 
@@ -106,17 +107,24 @@ def test_a_killed_session_opens_and_one_command_finishes_it(launch, clip, tmp_pa
 
 
 def test_with_its_models_cached_it_tries_no_connection(models, clip, tmp_path, require):
-    """In a network namespace with only loopback. The hook sees attempts that a library would swallow."""
-    isolated = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    """In a network namespace with only loopback, whose counters also see what native code tries."""
+    counters = tmp_path / "counters"
+    script = f'ip link set lo up && "$@" && cat /proc/net/snmp > {counters}'
+    isolated = ["unshare", "--net", "--map-root-user", "sh", "-c", script, "sh"]
     require(shutil.which("unshare") and subprocess.run([*isolated, "true"]).returncode == 0, "A network namespace")
-    program = (
-        "import os, sys; from asd_stream.cli import main\n"
-        "sys.addaudithook(lambda name, _: name in ('socket.connect', 'socket.getaddrinfo') and os._exit(9))\n"
-        "sys.exit(main())"
-    )
-    command = [*isolated, sys.executable, "-P", "-c", program, "--file", clip, *QUICK, "--out", tmp_path / "s"]
-    assert subprocess.run(command, capture_output=True).returncode == 0
+
+    def attempts(*arguments, **keywords):
+        subprocess.run([*isolated, sys.executable, "-P", *arguments], capture_output=True, check=True, **keywords)
+        names, values = (line.split() for line in counters.read_text().splitlines()[:2])
+        return sum(int(values[names.index(name)]) for name in ("OutRequests", "OutNoRoutes"))
+
+    assert attempts("-c", "import socket; socket.socket().connect_ex(('127.0.0.1', 9))") > 0
+    (home := tmp_path / "home").mkdir()
+    env = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
+    env |= {"ASD_STREAM_CACHE": str(cache_folder()), "HOME": str(home), "XDG_CACHE_HOME": str(home)}
+    assert attempts("-m", "asd_stream", "--file", clip, *QUICK, "--out", tmp_path / "s", env=env) == 0
     assert len(table(tmp_path / "s")) == 6
+    assert not list(home.iterdir()), "telemetry keeps its queue and its device id there"
 
 
 @pytest.fixture

@@ -126,3 +126,10 @@ def test_an_early_correction_renames_the_voice_and_a_late_one_only_its_utterance
     ages = {"c": 19, "a": 17}
     assert Talk(ages=ages).say("acac").labels(RoleCorrected(id=2, role="child")) == "acac"
     assert Talk().say("ac" * 60).labels(RoleCorrected(id=2, role="adult")) == "aa" + "ac" * 59
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_voices_that_sound_as_one_are_two_only_if_they_answer_each_other(seed):
+    assert Talk(seed, likeness=0.8).say("accc" * 12, asks="a").roles.voices == 2
+    assert Talk(seed, likeness=0.8).say("a" * 18 + "c" * 18, asks="ac").roles.voices == 1
+    assert Talk(seed).say("a" * 36, asks="a").roles.voices == 1
