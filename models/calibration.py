@@ -36,7 +36,7 @@ class Calibration:
         severity = self.correlation * reliability * standard
         doubt = np.sqrt(1 - self.correlation**2 * reliability)
         thresholds = ndtri(np.cumsum(self.base_rates)[:-1])
-        return np.diff(ndtr((thresholds - severity) / doubt), prepend=0, append=1)
+        return np.asarray(np.diff(ndtr((thresholds - severity) / doubt), prepend=0, append=1))
 
 
 def expected_code(probabilities: Doubles) -> Doubles:
