@@ -23,6 +23,7 @@ _STYLE: dict[Any, object] = {
     "axes.spines.right": False,
 }
 _BINS = np.linspace(0, 1, 6)
+_FEWEST_IN_BIN = 5  # For each repeat.
 
 
 def plots_of(results: Results, predictions: Predictions, codes: Doubles) -> dict[str, str]:
@@ -54,7 +55,8 @@ def _reliability(predictions: Predictions, codes: Doubles) -> Figure:
         given = predictions.probabilities[item][:, known, -1]
         had = np.broadcast_to(truth[known, None] == np.arange(CODES[item]), given.shape)
         bins = np.digitize(given, _BINS[1:-1])
-        points = [(given[bins == each].mean(), had[bins == each].mean()) for each in np.unique(bins)]
+        filled = np.flatnonzero(np.bincount(bins.ravel()) >= _FEWEST_IN_BIN * len(given))
+        points = [(given[bins == each].mean(), had[bins == each].mean()) for each in filled]
         axes.plot([0, 1], [0, 1], _LINES[MEAN], color=_COLOURS[MEAN], linewidth=1)
         axes.plot(*np.reshape(points, (-1, 2)).T, _LINES[MODEL], color=_COLOURS[MODEL], markersize=4)
     return figure
