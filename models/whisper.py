@@ -160,7 +160,8 @@ class Whisper:
         silent = max(-1.5, spectra.max() - 2)  # What the extractor makes of silence, without the transforms.
         features = np.full((1, len(spectra), frames), silent, np.float32)
         features[0, :, : spectra.shape[1]] = spectra
-        return np.array(self._model.encode(ctranslate2.StorageView.from_array(features), to_cpu=True), np.float32)[0]
+        encoded = self._model.encode(ctranslate2.StorageView.from_array(features), to_cpu=True)
+        return np.array(encoded, np.float32).squeeze(0)
 
     def _followed_by_silence(self, parts: Sequence[Floats]) -> Any:
         # A multiple of 25, since an output as long as there are mel bands would be taken for raw features.

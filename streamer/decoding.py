@@ -35,7 +35,10 @@ class Decoder:
         except PermissionError:
             raise InputError(f"{path}: no permission to read it.") from None
         except av.FFmpegError:
-            raise InputError(f"{path} is not audio or video, or is too damaged to open.") from None
+            raise InputError(
+                f"{path} is not audio or video that FFmpeg opens. It is another kind of file, is badly damaged, "
+                "or has a rare encoding, such as big-endian floating point: save it again as plain WAV."
+            ) from None
         try:
             self._frames = self._decoded()
             self._first = next(self._frames, None)

@@ -132,8 +132,8 @@ class Labeller:
             yield Statement("who speaks first", _PERSON * _votes(shares, [(int(clean[0]), ROLES.index(first))]))
         # Corrections go against the labels by their nature, so they rename a voice only when they cover much of it.
         corrected = np.zeros((len(shares), 3))
-        for row, role in self._located(record.corrected_roles):
-            corrected[row, role] = 1
+        for row, said in self._located(record.corrected_roles):
+            corrected[row, said] = 1
         sure = shares > 0.95
         yield Statement("a correction", 1.5 * _PERSON * (sure.T @ corrected) / (sure.sum(0)[:, None] + 1))
         for rank, naming in enumerate(record.namings[-5:]):
@@ -165,7 +165,5 @@ def _by_channel(table: Array, channels: tuple[Role, ...]) -> tuple[Array, Roles]
     first = expit((balances - midpoint_db(balances[table[:, _CLEAN] > 0].tolist())) / 1.5)
     shares = np.zeros((len(table), 3))
     shares[:, ROLES.index(channels[0])], shares[:, ROLES.index(channels[1])] = first, 1 - first
-    voices = max(1, np.count_nonzero((shares > 0.9).any(0)))
-    return 0.985 * shares + 0.005, Roles(
-        voices=int(voices), confidence=1, in_doubt=False, rests_on=("a microphone each",)
-    )
+    voices = max(1, int((shares > 0.9).any(0).sum()))
+    return 0.985 * shares + 0.005, Roles(voices=voices, confidence=1, in_doubt=False, rests_on=("a microphone each",))

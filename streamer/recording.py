@@ -50,7 +50,7 @@ class Recording:
                 self._file.seek(_HEADER.size + 2 * self._channels * self._read)
                 self._read += count
                 pcm = np.frombuffer(self._file.read(2 * self._channels * count), "<i2")
-                return pcm.reshape(-1, self._channels) / np.float32(32768)
+                return np.asarray(pcm.reshape(-1, self._channels) / 32768, np.float32)
             blocks: list[Floats] = [np.zeros((0, self._channels), np.float32)]
             while self._memory and sum(map(len, blocks)) < most:
                 blocks.append(self._memory.popleft())

@@ -2,7 +2,6 @@
 
 from collections import deque
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
@@ -31,7 +30,9 @@ _SHORTEST_VOCALISATION = 7
 _SURELY_SPEECH = 8
 _CHANGE_LOG_ODDS = 4.5
 
-_nothing = partial(np.zeros, 0, np.float32)
+
+def _nothing() -> Floats:
+    return np.zeros(0, np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -100,7 +100,8 @@ def _likest_first(segments: Sequence[Segment], to: Segment) -> list[Segment]:
 def _packed(segments: list[Segment], window: int) -> Iterator[list[Segment]]:
     """The first segment left, and those that fit beside it and sound most like it."""
     while segments:
-        pack, room, left = [], window, []
+        pack: list[Segment] = []
+        room, left = window, []
         for segment in (segments[0], *_likest_first(segments[1:], segments[0])):
             needed = len(segment.audio) + to_samples(GAP_S)
             if pack and needed > room:
