@@ -66,7 +66,7 @@ class Stream:
         if not 4_000 <= rate <= 384_000:
             raise SettingsError(f"rate = {rate}: should be in Hz, from 4000 to 384000.")
         self._settings, facts = _configured(options)
-        self._models, self._rate = _models(self._settings, live=True), rate
+        self._models, self._rate = _models(self._settings), rate
         self._engine: Engine | None = None
         self._events: list[Event] = []
         self._log = Log()

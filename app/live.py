@@ -45,7 +45,7 @@ def run(options: Namespace) -> None:
     from asd_stream.terminal import print_json, print_lines, say, show_live
 
     settings, facts = settings_from(options), facts_from(options, **(DEMO_FACTS if options.demo else {}))
-    models = cache(partial(load_models, settings, live=options.file is None or options.speed is not None))
+    models = cache(partial(load_models, settings))
     in_terminal = sys.stdin.isatty() and sys.stdout.isatty()
     with ExitStack() as stack:
         server = stack.enter_context(server_from(options))

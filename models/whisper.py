@@ -31,7 +31,8 @@ _STEP = 2 * _HOP  # The samples in one step of the encoder's output.
 _STEPS_PER_S = RATE // _STEP
 _GAP = round(GAP_S * _STEPS_PER_S)
 _SILENCE = 100  # The fewest steps of it that follow a clip.
-_DECODED_AT_ONCE = 16
+_RETRY_PADDING_S = 12  # A decoding that runs on is tried again as stock Whisper would hear it: alone, before silence.
+_STEPS_AT_ONCE = 2600  # Of the encoder's output, in one decoding. With `small`, each takes 74 KB.
 _MOST_TOKENS = 220
 
 
@@ -130,7 +131,7 @@ class Whisper:
         results = []
         for (window, at), (words, ran_on) in zip(places, tries, strict=True):
             if ran_on:
-                whole = self._encode(window.clips[at], FULL_WINDOW_S)
+                whole = self._encode(window.clips[at], len(window.clips[at]) / RATE + _RETRY_PADDING_S)
                 [(words, ran_on)] = self._decode([whole], [window.clips[at]], language, tokens_per_s=30)
             results.append(without_loop(words) if ran_on else words)
         return results
@@ -138,11 +139,13 @@ class Whisper:
     def _try(self, windows: Sequence[Window], language: str) -> list[_Decoded]:
         clips = [clip for window in windows for clip in window.clips]
         parts = [part for window in windows for part in self._parts(window)]
-        by_length = sorted(range(len(clips)), key=lambda at: len(clips[at]))
+        left = sorted(range(len(clips)), key=lambda at: -len(clips[at]))
         decoded: dict[int, _Decoded] = {}
-        for batch in np.array_split(by_length, math.ceil(len(clips) / _DECODED_AT_ONCE)) if clips else ():
+        while left:
+            batches = math.ceil(len(left) / max(1, _STEPS_AT_ONCE // (len(parts[left[0]]) + _SILENCE)))
+            batch, left = left[: len(left) // batches], left[len(left) // batches :]
             results = self._decode([parts[at] for at in batch], [clips[at] for at in batch], language, tokens_per_s=12)
-            decoded.update(zip(batch.tolist(), results, strict=True))
+            decoded.update(zip(batch, results, strict=True))
         return [decoded[at] for at in range(len(clips))]
 
     def _parts(self, window: Window) -> list[Floats]:
@@ -155,7 +158,7 @@ class Whisper:
 
     def _encode(self, audio: Floats, seconds: float) -> Floats:
         """(steps, width). One window at a time: several outgrow a CPU's cache, and take twice as long."""
-        frames = min(FULL_WINDOW_S, math.ceil(seconds)) * RATE // _HOP
+        frames = math.ceil(5 * min(FULL_WINDOW_S, seconds)) * RATE // _HOP // 5
         spectra = self._extractor(audio[: frames * _HOP], padding=4 * _HOP)[:, :frames]
         silent = max(-1.5, spectra.max() - 2)  # What the extractor makes of silence, without the transforms.
         features = np.full((1, len(spectra), frames), silent, np.float32)
@@ -163,9 +166,9 @@ class Whisper:
         encoded = self._model.encode(ctranslate2.StorageView.from_array(features), to_cpu=True)
         return np.array(encoded, np.float32).squeeze(0)
 
-    def _followed_by_silence(self, parts: Sequence[Floats]) -> Any:
+    def _followed_by_silence(self, parts: Sequence[Floats], fewest: int = _SILENCE) -> Any:
         # A multiple of 25, since an output as long as there are mel bands would be taken for raw features.
-        steps = math.ceil((max(map(len, parts)) + _SILENCE) / 25) * 25
+        steps = math.ceil((max(map(len, parts)) + fewest) / 25) * 25
         picks = (np.linspace(0, len(self._silence) - 1, steps - len(part), dtype=int) for part in parts)
         rows = [np.concatenate([part, self._silence[picked]]) for part, picked in zip(parts, picks, strict=True)]
         return ctranslate2.StorageView.from_array(np.stack(rows))
@@ -173,10 +176,10 @@ class Whisper:
     def _decode(
         self, parts: Sequence[Floats], clips: Sequence[Floats], language: str, *, tokens_per_s: int
     ) -> list[_Decoded]:
-        tokenizer, encoded = self._tokenizer(language), self._followed_by_silence(parts)
+        tokenizer = self._tokenizer(language)
         caps = [min(_MOST_TOKENS, 10 + math.ceil(tokens_per_s * len(clip) / RATE)) for clip in clips]
         results = self._model.generate(
-            encoded,
+            self._followed_by_silence(parts),
             [[*tokenizer.sot_sequence, tokenizer.no_timestamps]] * len(clips),
             beam_size=self._beam,
             max_length=2 * max(caps),  # CTranslate2 yields at most half of this.
@@ -186,6 +189,7 @@ class Whisper:
         )
         texts = [[token for token in result.sequences_ids[0] if token < tokenizer.eot] for result in results]
         frames = [max(16, len(clip) // _HOP) for clip in clips]
+        encoded = self._followed_by_silence(parts, fewest=0)
         alignments = self._model.align(encoded, tokenizer.sot_sequence, [text or [0] for text in texts], frames)
         decoded = []
         for result, text, alignment, cap in zip(results, texts, alignments, caps, strict=True):

@@ -37,8 +37,8 @@ def thread_count(settings: Settings) -> int:
     return settings.threads or min(8, cores or 1)
 
 
-def load_whisper(settings: Settings, *, live: bool = False) -> "Whisper":
-    """Live, every thread works on the utterance that is awaited. Otherwise two workers get more done in all."""
+def load_whisper(settings: Settings) -> "Whisper":
+    """Two workers with half the threads each: a second thread hardly speeds up one decoding."""
     from asd_stream.models.whisper import Whisper, whisper_checkpoint
 
     asr, threads = settings.asr, thread_count(settings)
@@ -46,19 +46,19 @@ def load_whisper(settings: Settings, *, live: bool = False) -> "Whisper":
         whisper_checkpoint(asr.model),
         device=settings.device,
         threads=threads,
-        workers=1 if live else min(2, threads),
+        workers=min(2, threads),
         window_s=asr.window_s,
         beam=asr.beam,
     )
 
 
-def load_models(settings: Settings, *, live: bool = False) -> Models:
+def load_models(settings: Settings) -> Models:
     """The imports are here since they take seconds, and a microphone is recording meanwhile."""
     from asd_stream.models.whisper import whisper_checkpoint
 
     whisper_checkpoint(settings.asr.model)  # A first download stays on this thread, where Ctrl-C reaches it.
     with ThreadPoolExecutor(1) as loader:
-        whisper = loader.submit(load_whisper, settings, live=live)
+        whisper = loader.submit(load_whisper, settings)
         import torch
 
         from asd_stream.models.score_model import load_score_model
@@ -68,4 +68,6 @@ def load_models(settings: Settings, *, live: bool = False) -> Models:
         torch.set_num_threads(1)  # Its networks are small, and more threads would only spin against Whisper's.
         speaker = load_speaker_model(settings.speaker.model)
         score = load_score_model(settings.score.model, threads=thread_count(settings))
+        import opensmile  # noqa: F401  Or the first utterance would wait for it.
+
         return Models(whisper.result(), VoiceModel(), speaker, score)

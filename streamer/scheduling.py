@@ -9,7 +9,7 @@ from asd_stream.models.audio import to_samples
 from asd_stream.streamer.segmentation import Segment
 from asd_stream.streamer.transcription import Heard, Transcriber
 
-_BATCH = to_samples(45)
+_BATCH = to_samples(30)
 _REMEMBERED = 8  # Segments, as context for those to come.
 _DRAFT_EVERY = to_samples(2.5)
 _RESTED = to_samples(4)  # So long after a segment ends, Whisper has time for drafts.

@@ -64,7 +64,7 @@ def _speed(options: Namespace) -> tuple[bool, str]:
     from asd_stream.streamer.sources import FileSource, Span
 
     settings = settings_from(options)
-    models = load_models(settings, live=True)
+    models = load_models(settings)
     with closing(Engine(models, settings, Log(), Evidence(), channels=1, scheduler=Scheduler)) as engine:
         began = time.perf_counter()
         for samples in blocks_of(FileSource(Span(DEMO, 0, _TRIAL_S))):
