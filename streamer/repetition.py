@@ -29,7 +29,9 @@ def may_be_miscounted(words: list[str], seconds: float) -> bool:
 
 
 def recounts(words: Sequence[str], in_pieces: Sequence[str]) -> bool:
-    """The pieces gave the same words, and repeat them. Otherwise they are only worse for being cut."""
+    """The pieces repeat the same words, or go on where Whisper stopped early. Else they are only worse for the cuts."""
+    if len(in_pieces) >= 2 * len(words) + 4 and set(words) <= set(in_pieces):
+        return True
     familiar = [word for word in in_pieces if word in words]
     repeats = len(familiar) - len(set(familiar))
     return len(familiar) >= 0.6 * len(in_pieces) and repeats >= max(

@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 
 from asd_stream.models.audio import to_samples
 from asd_stream.streamer.segmentation import Segment
@@ -89,8 +90,8 @@ class LiveScheduler(Scheduler):
     def __init__(self, transcriber: Transcriber, wake: threading.Event) -> None:
         super().__init__(transcriber)
         self._wake = wake
-        self._draft: Future[list[Heard]] | None = None
-        self._drafted = 0
+        self._drafting: tuple[Segment, Future[list[Heard]]] | None = None
+        self._drafted: Heard | None = None
 
     def collect(self) -> list[Heard]:
         # Past a full batch, the audio still to come can wait on the disk rather than here.
@@ -101,13 +102,22 @@ class LiveScheduler(Scheduler):
         return heard
 
     def draft(self, start: int, now: int, so_far: Callable[[], Segment | None]) -> Heard | None:
-        if self._draft and self._draft.done():
-            [heard], self._draft = self._draft.result(), None
-            return heard if heard.segment.start == start else None
+        if self._drafted and self._drafted.segment.start != start:
+            self._drafted = None
+        if self._drafting and self._drafting[1].done():
+            (whole, future), self._drafting = self._drafting, None
+            if whole.start == start:
+                [heard], kept = future.result(), self._drafted.words[:-1] if self._drafted else ()
+                self._drafted = Heard(whole, kept + heard.words, heard.language)
+            return self._drafted
         rested = not self._earlier or now >= self._earlier[-1].end + _RESTED
-        idle = self.transcriber.language and not self._draft and not self.oldest
-        if rested and idle and now >= max(start, self._drafted) + _DRAFT_EVERY and (segment := so_far()):
-            self._draft, self._drafted = self._transcribe([segment]), now
+        idle = self.transcriber.language and not self._drafting and not self.oldest
+        since = self._drafted.segment.end if self._drafted else start
+        if rested and idle and now >= since + _DRAFT_EVERY and (whole := so_far()):
+            # Only what is new is heard, from the last word drafted, which may have been cut short.
+            since = to_samples(self._drafted.words[-1].start_s) if self._drafted and self._drafted.words else since
+            new = replace(whole, start=since, audio=whole.unpadded[since - start :], lead=0)
+            self._drafting = whole, self._transcribe([new])
         return None
 
     def _is_due(self) -> bool:

@@ -92,20 +92,23 @@ def test_a_slow_whisper_holds_nothing_up_and_catches_up_in_one_batch():
     assert [sum(len(window.clips) for window in batch) for batch in reader.batches] == [1, 10]
 
 
-def test_a_long_utterance_is_drafted_only_while_whisper_has_time():
+def test_a_long_utterance_is_drafted_piece_by_piece_while_whisper_has_time():
     scheduler = LiveScheduler(Transcriber(reader := Reader(), "en"), wake := threading.Event())
-    open_ = segment(1)
 
     def draft(after_s):
-        return scheduler.draft(open_.start, open_.start + int(after_s * 16_000), lambda: open_)
+        so_far = segment(1, after_s)
+        return scheduler.draft(so_far.start, so_far.end, lambda: so_far)
 
     assert (draft(2), reader.batches) == (None, [])
-    draft(2.5)
-    wake.wait()
-    assert draft(2.6).text == "en1"
+    for after_s, heard_s in ((2.5, 2.5), (5, 4.5)):  # The second goes back to the last word, at 0.5 s.
+        wake.clear()
+        draft(after_s)
+        wake.wait()
+        assert draft(after_s).text == "en1"
+        assert len(reader.batches[-1][0].clips[0]) == heard_s * 16_000
     reader.free.clear()
     scheduler.submit(segment(0))
-    draft(6)
+    draft(9)
     reader.free.set()
     assert texts(scheduler.finish()) == ["en0"]
-    assert len(reader.batches) == 2
+    assert len(reader.batches) == 3
