@@ -197,11 +197,11 @@ def _estimates(record: Record) -> RenderableType:
     if estimate.out_of_scope:
         parts.append(Text("For research only: this participant is outside the model's scope.", "bold red"))
     parts.append(Text(f"{estimate.basis} {estimate.notice}", "dim"))
-    return Panel(
-        Group(*parts),
-        title=f"ADOS item estimates: {'stale' if record.stale else estimate.status}, {estimate.exchanges} exchanges",
-        title_align="left",
+    status, heard = (
+        "stale" if record.stale else estimate.status,
+        f", {estimate.exchanges} exchanges" * bool(estimate.items),
     )
+    return Panel(Group(*parts), title=f"ADOS item estimates: {status}{heard}", title_align="left")
 
 
 def _role(utterance: Utterance) -> str:

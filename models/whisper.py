@@ -5,8 +5,8 @@ decoder then reads one clip's part of the output, followed by a little encoded s
 """
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -22,14 +22,14 @@ from faster_whisper.transcribe import get_suppressed_tokens
 from asd_stream.models.audio import RATE, Floats
 from asd_stream.models.checkpoints import Checkpoint, cached, converted
 from asd_stream.models.errors import DeviceError, ModelError, first_line
+from asd_stream.models.timed_words import STEPS_PER_S, TimedWord, timed_words, without_loop
 
 SIZES = {"tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo"}
 FULL_WINDOW_S = 30
 GAP_S = 0.6  # Between the clips of a window. With less, the words of one stray into the next.
 _HOP = 160
-_STEP = 2 * _HOP  # The samples in one step of the encoder's output.
-_STEPS_PER_S = RATE // _STEP
-_GAP = round(GAP_S * _STEPS_PER_S)
+_STEP = RATE // STEPS_PER_S  # The samples in one step of the encoder's output.
+_GAP = round(GAP_S * STEPS_PER_S)
 _SILENCE = 100  # The fewest steps of it that follow a clip.
 _RETRY_PADDING_S = 12  # A decoding that runs on is tried again as stock Whisper would hear it: alone, before silence.
 _STEPS_AT_ONCE = 2600  # Of the encoder's output, in one decoding. With `small`, each takes 74 KB.
@@ -42,14 +42,6 @@ class Window:
     """Of at most 28 s in all, with their gaps."""
     context: Sequence[Floats] = ()
     """Other speech, best by the same voice, to fill what is left. It is not transcribed."""
-
-
-@dataclass(frozen=True)
-class TimedWord:
-    text: str
-    start_s: float
-    end_s: float
-    probability: float
 
 
 _Decoded = tuple[list[TimedWord], bool]  # A clip's words, and whether decoding ran on past the speech.
@@ -106,7 +98,7 @@ class Whisper:
         buzz = sum(np.sin(harmonic * phase) / harmonic for harmonic in range(1, 30)) * np.sin(4 * np.pi * time) ** 2
         sound = (buzz / 20 + np.random.default_rng(0).normal(0, 0.002, len(time))).astype(np.float32)
         target.mkdir()
-        np.save(target / "encoded.npy", self._encode(sound, FULL_WINDOW_S)[8 * _STEPS_PER_S :])
+        np.save(target / "encoded.npy", self._encode(sound, FULL_WINDOW_S)[8 * STEPS_PER_S :])
         return self.checkpoint.revision
 
     def _new_tokenizer(self, language: str) -> Any:
@@ -152,7 +144,7 @@ class Whisper:
         """For each clip, the encoder's output from its start into the gap after it."""
         spaced = [np.pad(clip, (0, -len(clip) % _STEP + _GAP * _STEP)) for clip in window.clips]
         edges = list(accumulate((len(clip) // _STEP for clip in spaced), initial=0))
-        seconds = max(self.window_s, edges[-1] / _STEPS_PER_S)
+        seconds = max(self.window_s, edges[-1] / STEPS_PER_S)
         encoded = self._encode(np.concatenate([*spaced, *window.context]), seconds)
         return [encoded[start : end - _GAP // 2] for start, end in pairwise(edges)]
 
@@ -194,7 +186,7 @@ class Whisper:
         decoded = []
         for result, text, alignment, cap in zip(results, texts, alignments, caps, strict=True):
             silent = not text or (result.no_speech_prob > 0.6 and result.scores[0] < -1)
-            words = [] if silent else _timed_words(tokenizer, text, alignment)
+            words = [] if silent else timed_words(tokenizer, text, alignment)
             # Words that were never said have nowhere to go, and pile up on one instant.
             piled = any(late.end_s - early.start_s < 0.1 for early, late in zip(words, words[3:], strict=False))
             decoded.append((words, not silent and (len(text) >= cap or piled)))
@@ -205,48 +197,6 @@ def _led_by(window: Window, at: int) -> Window:
     return Window([window.clips[at]], [*window.clips[:at], *window.clips[at + 1 :], *window.context])
 
 
-def without_loop(words: list[TimedWord]) -> list[TimedWord]:
-    """Of a decoding that ran on: drop what repeats earlier words faster than anyone could say them.
-
-    A phrase that really is said again takes time, and stays.
-    """
-    kept: list[TimedWord] = []
-    for index, word in enumerate(words):
-        ahead = words[index : index + 3]
-        hurried = ahead[-1].end_s - word.start_s < 0.08 * len(ahead)
-        if not (hurried and any(word.text == earlier.text for earlier in kept)):
-            kept.append(word)
-    return kept
-
-
 @cache
 def _suppressed(tokenizer: Any) -> list[int]:
     return list(get_suppressed_tokens(tokenizer, [-1]))
-
-
-@cache
-def in_one_script(language: str) -> Callable[[str], str]:
-    """Whisper flips between Simplified and Traditional characters, which would count one word as two."""
-    if language != "zh":
-        return str
-    import opencc
-
-    convert: Callable[[str], str] = opencc.OpenCC("t2s").convert
-    return convert
-
-
-def _timed_words(tokenizer: Any, tokens: list[int], alignment: Any) -> list[TimedWord]:
-    path = np.array(alignment.alignments)  # (steps, 2): a token's index and the encoder's step.
-    onsets = path[np.minimum(np.searchsorted(path[:, 0], np.arange(len(tokens) + 1)), len(path) - 1), 1] / _STEPS_PER_S
-    written = in_one_script(tokenizer.language_code)
-    words: list[TimedWord] = []
-    first = 0
-    for text, pieces in zip(*tokenizer.split_to_word_tokens(tokens), strict=True):
-        last = first + len(pieces)
-        if any(character.isalnum() for character in text):
-            probability = float(np.mean(alignment.text_token_probs[first:last]))
-            words.append(TimedWord(written(text), float(onsets[first]), float(onsets[last]), probability))
-        elif words:
-            words[-1] = replace(words[-1], text=words[-1].text + text)
-        first = last
-    return words

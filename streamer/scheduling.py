@@ -85,7 +85,7 @@ class BatchScheduler(Scheduler):
 
 
 class LiveScheduler(Scheduler):
-    """Whisper takes whatever is waiting as soon as it is free, so under load it batches and catches up."""
+    """A worker takes whatever is waiting as soon as it is free, so under load it batches and catches up."""
 
     def __init__(self, transcriber: Transcriber, wake: threading.Event) -> None:
         super().__init__(transcriber)
@@ -95,11 +95,15 @@ class LiveScheduler(Scheduler):
 
     def collect(self) -> list[Heard]:
         # Past a full batch, the audio still to come can wait on the disk rather than here.
-        ready = self._running and (self._running[0][1].done() or _length(self._waiting) > _BATCH)
-        heard = self._wait(leaving=0) if ready else []
-        if self._waiting and self._is_due():
-            self._start(_BATCH)
+        heard = []
+        while self._running and (self._running[0][1].done() or _length(self._waiting) > _BATCH):
+            heard += self._wait(leaving=len(self._running) - 1)
+            self._start_due()
         return heard
+
+    def _start_due(self) -> None:
+        while self._waiting and self._is_due():
+            self._start(_BATCH)
 
     def draft(self, start: int, now: int, so_far: Callable[[], Segment | None]) -> Heard | None:
         if self._drafted and self._drafted.segment.start != start:
@@ -121,7 +125,7 @@ class LiveScheduler(Scheduler):
         return None
 
     def _is_due(self) -> bool:
-        return not self._running
+        return len(self._running) < (self.transcriber.recogniser.workers if self.transcriber.language else 1)
 
     def _transcribe(self, segments: list[Segment]) -> Future[list[Heard]]:
         running = super()._transcribe(segments)

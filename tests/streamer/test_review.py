@@ -11,7 +11,7 @@ import pytest
 import soundfile
 
 from asd_stream.models.errors import InputError
-from asd_stream.models.whisper import TimedWord
+from asd_stream.models.timed_words import TimedWord
 from asd_stream.streamer.events import (
     Deleted,
     Marked,
