@@ -109,10 +109,10 @@ class LiveScheduler(Scheduler):
         if self._drafted and self._drafted.segment.start != start:
             self._drafted = None
         if self._drafting and self._drafting[1].done():
-            (whole, future), self._drafting = self._drafting, None
-            if whole.start == start:
+            (drafted, future), self._drafting = self._drafting, None
+            if drafted.start == start:
                 [heard], kept = future.result(), self._drafted.words[:-1] if self._drafted else ()
-                self._drafted = Heard(whole, kept + heard.words, heard.language)
+                self._drafted = Heard(drafted, kept + heard.words, heard.language)
             return self._drafted
         rested = not self._earlier or now >= self._earlier[-1].end + _RESTED
         idle = self.transcriber.language and not self._drafting and not self.oldest
