@@ -1,7 +1,6 @@
 """The `asd-stream` command."""
 
 import argparse
-import atexit
 import gc
 import io
 import os
@@ -51,7 +50,6 @@ def main(arguments: list[str] | None = None) -> int:
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     gc.set_threshold(100_000)  # At the default, a fifth of the start goes into searching torch's modules for garbage.
-    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     options = _parse(sys.argv[1:] if arguments is None else arguments)

@@ -52,11 +52,16 @@ def found_in(result, samples):
     return covered(spans, samples)
 
 
-def scores(result, spans, samples):
-    found, spoken = found_in(result, samples), covered(spans, samples).any(0)
+def f1_both_ways(found, spans):
+    """With the roles as found, and swapped."""
     truth, shares = [ROLES.index(role) for role, _ in spans], [found[:2, span].mean(1) for _, span in spans]
     guesses = np.array([share.argmax() if share.max() >= 0.3 else -1 for share in shares])
-    named, swapped = (f1_score(truth, each, labels=[0, 1], average="macro") for each in (guesses, 1 - guesses))
+    return [f1_score(truth, each, labels=[0, 1], average="macro") for each in (guesses, 1 - guesses)]
+
+
+def scores(result, spans, samples):
+    found, spoken = found_in(result, samples), covered(spans, samples).any(0)
+    named, swapped = f1_both_ways(found, spans)
     return {
         "split F1": max(named, swapped),
         "swapped": swapped > named,

@@ -22,12 +22,13 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # As the command line does.
 
 import jiwer
 import numpy as np
+import roles
 from faster_whisper import BatchedInferencePipeline, WhisperModel, decode_audio
 from faster_whisper.vad import VadOptions, get_speech_timestamps
 from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
 
 import asd_stream
-from asd_stream.models.audio import RATE
+from asd_stream.models.audio import RATE, to_samples
 from asd_stream.models.whisper import whisper_checkpoint
 from asd_stream.streamer.settings import load_settings
 
@@ -58,7 +59,7 @@ def live_figures(recordings, runs, cpu_s, audio_s):
     delays = []
     for recording, rows in zip(recordings, runs, strict=True):
         for end_s in (float(row["end_s"]) for row in reference(recording)):
-            ready = [at for start, end, text, at in rows if text.strip() and start + 0.1 < end_s < end + 0.5]
+            ready = [at for start, end, text, at, *_ in rows if text.strip() and start + 0.1 < end_s < end + 0.5]
             delays += [min(ready) - end_s] if ready else []
     p50, p95 = np.percentile(delays, [50, 95])
     wer = word_error_rate(recordings, [[row[2] for row in rows] for rows in runs])
@@ -86,9 +87,15 @@ def our_live(recording, config, work):
             if event["type"] == "session_started":
                 began = time.perf_counter()
             elif event["type"] == "utterance":
-                row = (event["start_s"], event["end_s"], event["text"], time.perf_counter() - began)
+                row = (event["start_s"], event["end_s"], event["text"], time.perf_counter() - began, event["role"])
                 rows.setdefault(event["id"], row)
     return list(rows.values())
+
+
+def split_f1(recording, rows):
+    spans = roles.reference(recording)
+    sent = [(role, slice(to_samples(start), to_samples(end))) for start, end, _, _, role in rows]
+    return max(roles.f1_both_ways(roles.covered(sent, max(span.stop for _, span in spans)), spans))
 
 
 def batch_figures(recordings, transcribe, audio_s):
@@ -146,6 +153,7 @@ def main():
             before = sum(os.times()[2:4])
             runs = [our_live(each, options.config, work) for each in recordings]
             show("Live", live_figures(recordings, runs, sum(os.times()[2:4]) - before, audio_s), stock)
+            print(f"Split F1 of the roles as first sent: {np.mean(list(map(split_f1, recordings, runs))):.3f}")
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ class Scheduler:
         return None
 
     def finish(self) -> list[Heard]:
-        share = min(_BATCH, _length(self._waiting) // self.transcriber.recogniser.workers)
+        share = min(_BATCH, _length(self._waiting) // 2)
         while self._waiting:
             self._start(share)
         return self._wait(leaving=0) + self.transcriber.transcribe([], self._earlier, last=True)
@@ -75,10 +75,10 @@ class Scheduler:
 
 
 class BatchScheduler(Scheduler):
-    """Full batches only, so the same audio gives the same batches. Each worker has one while the next is gathered."""
+    """Full batches only, so the same audio gives the same batches, however many workers there are."""
 
     def collect(self) -> list[Heard]:
-        return self._wait(leaving=self.transcriber.recogniser.workers + 1)
+        return self._wait(leaving=3)
 
     def _is_due(self) -> bool:
         return _length(self._waiting) >= _BATCH

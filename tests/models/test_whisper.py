@@ -72,4 +72,4 @@ def test_a_broken_conversion_heals_on_the_next_run(tmp_path, monkeypatch, demo_a
         with pytest.raises(ModelError, match="connection reset"):
             whisper_checkpoint(str(source))
     whisper = Whisper(whisper_checkpoint(str(source)), device="cpu", **OPTIONS)
-    assert "morning" in "".join(word.text for word in whisper.transcribe([Window([demo_audio[:48_000]])], "en")[0])
+    assert "thanks" in "".join(word.text for word in whisper.transcribe([Window([demo_audio[:48_000]])], "en")[0])

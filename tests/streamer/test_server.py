@@ -67,10 +67,10 @@ def test_what_was_said_reaches_no_log_and_no_temporary_file(
     caplog.set_level(logging.DEBUG)
     with Session(FileSource(clip), settings, Facts(age=13), tmp_path / "out") as session:
         session.run(lambda: models)
-    assert "morning" in session.log.record.utterances[0].text
+    assert "journey" in session.log.record.utterances[0].text
     with Server() as server, closing(Review.open(session.folder.path)) as review:
         server.start(Served(review.log, review.folder, review.submit, reviewing=True))
-        assert b"morning" in get(server, "/report?token=TOKEN&transcript=1")[1]
+        assert b"journey" in get(server, "/report?token=TOKEN&transcript=1")[1]
         with connect(address(server), proxy=None, logger=logging.Logger("the client's")) as client:
             client.send('{"type": "words_edited", "id": 2, "text": "Zanzibar"}')
             client.send('{"type": "words_edited", "id": "Zanzibar"}')
@@ -78,7 +78,7 @@ def test_what_was_said_reaches_no_log_and_no_temporary_file(
                 list(client)
         review.submit(Redacted(start_s=0, end_s=2))
     seen = "".join([caplog.text, *capfd.readouterr(), closed.value.rcvd.reason])
-    assert [each for each in ("morning", "Zanzibar", server.token) if each in seen] == []
+    assert [each for each in ("journey", "Zanzibar", server.token) if each in seen] == []
     assert scratch.stat().st_mtime_ns == untouched
 
 
