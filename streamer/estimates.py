@@ -17,6 +17,7 @@ from asd_stream.streamer.features import Moments, streams_of, word_counts
 from asd_stream.streamer.scope import OVERRIDDEN, outside_scope, too_little, unknown_age
 from asd_stream.streamer.turns import Exchange
 
+_AT_ONCE = 64  # Exchanges whose descriptors are in memory together.
 HEAVIEST = 3  # How many exchanges an estimate names.
 
 
@@ -39,8 +40,10 @@ class Estimator:
 
     def step(self, exchanges: Sequence[Exchange]) -> None:
         """Add the next exchanges. Their descriptors, if they have audio, must be in the evidence."""
-        if not exchanges:
-            return
+        for first in range(0, len(exchanges), _AT_ONCE):
+            self._step(exchanges[first : first + _AT_ONCE])
+
+    def _step(self, exchanges: Sequence[Exchange]) -> None:
         before = self._steps[-1].moments if self._steps else None
         streams, moments = streams_of(exchanges, self._card.features, self._model.bert, self._evidence, before)
         for index, exchange in enumerate(exchanges):
@@ -79,7 +82,7 @@ class Estimator:
         if self._whole_only:
             exchanges = [step.exchange for step in self._steps]
             self.rewind(0)
-            self.step(exchanges)
+            self._step(exchanges)
         return blank.model_copy(update={"status": "final" if final else "provisional", **self._findings()})
 
     def after(self, count: int) -> tuple[float | None, dict[str, ItemEstimate]]:

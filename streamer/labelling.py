@@ -60,9 +60,14 @@ class Labeller:
         table, given = self._table[: len(self._rows)], self._given[: len(self._rows)]
         channels = record.facts.channels
         shares, roles = _by_channel(table, channels) if channels else self._by_voice(table, record)
+        held = given[:, 0].astype(int)
+        swapped, rows = shares[:, [ADULT, CHILD, OTHER]], np.flatnonzero(given[:, 1] > 0)
+        # While it is in doubt which voice is the child's, the two do not trade names with every utterance.
+        if roles.in_doubt and not thorough and (swapped - shares)[rows, held[rows]].sum() > 0:
+            shares = swapped
         for row, role in self._located(record.corrected_roles):
             shares[row] = np.eye(3)[role]
-        best, held = shares.argmax(1), given[:, 0].astype(int)
+        best = shares.argmax(1)
         if not thorough:
             near_tie = shares[np.arange(len(shares)), held] > shares.max(1) - 0.3 * (2 * roles.confidence - 1)
             best = np.where(near_tie & (given[:, 1] > 0), held, best)

@@ -67,7 +67,7 @@ def load_models(settings: Settings) -> Models:
 
         torch.set_num_threads(1)  # Its networks are small, and more threads would only spin against Whisper's.
         speaker = load_speaker_model(settings.speaker.model)
-        score = load_score_model(settings.score.model, threads=thread_count(settings))
+        score = load_score_model(settings.score.model, threads=max(1, thread_count(settings) // 2))
         import opensmile  # noqa: F401  Or the first utterance would wait for it.
 
         return Models(whisper.result(), VoiceModel(), speaker, score)

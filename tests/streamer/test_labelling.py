@@ -133,3 +133,13 @@ def test_voices_that_sound_as_one_are_two_only_if_they_answer_each_other(seed):
     assert Talk(seed, likeness=0.8).say("accc" * 12, asks="a").roles.voices == 2
     assert Talk(seed, likeness=0.8).say("a" * 18 + "c" * 18, asks="ac").roles.voices == 1
     assert Talk(seed).say("a" * 36, asks="a").roles.voices == 1
+
+
+def test_while_the_roles_are_in_doubt_the_two_keep_their_names_until_the_end():
+    talk = Talk(ages={"c": 15, "a": 15.5}).say("ac" * 4)
+    talk.ages = {"c": 15.5, "a": 14.5}
+    talk.say("ac" * 12)
+    assert talk.roles.in_doubt
+    assert [each.role for each in talk.record.utterances] == ["adult", "child"] * 16
+    talk.relabel(thorough=True)
+    assert [each.role for each in talk.record.utterances] == ["child", "adult"] * 16
