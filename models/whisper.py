@@ -31,6 +31,7 @@ _HOP = 160
 _STEP = RATE // STEPS_PER_S  # The samples in one step of the encoder's output.
 _GAP = round(GAP_S * STEPS_PER_S)
 _SILENCE = 100  # The fewest steps of it that follow a clip.
+_PADDED_S = 10  # A window that speech does not fill must be this long to be heard well.
 _RETRY_PADDING_S = 12  # A decoding that runs on is tried again as stock Whisper would hear it: alone, before silence.
 _STEPS_AT_ONCE = 2600  # Of the encoder's output, in one decoding. With `small`, each takes 74 KB.
 _MOST_TOKENS = 220
@@ -144,8 +145,8 @@ class Whisper:
         """For each clip, the encoder's output from its start into the gap after it."""
         spaced = [np.pad(clip, (0, -len(clip) % _STEP + _GAP * _STEP)) for clip in window.clips]
         edges = list(accumulate((len(clip) // _STEP for clip in spaced), initial=0))
-        seconds = max(self.window_s, edges[-1] / STEPS_PER_S)
-        encoded = self._encode(np.concatenate([*spaced, *window.context]), seconds)
+        audio, seconds = np.concatenate([*spaced, *window.context]), max(self.window_s, edges[-1] / STEPS_PER_S)
+        encoded = self._encode(audio, seconds if len(audio) >= self.window_s * RATE else max(seconds, _PADDED_S))
         return [encoded[start : end - _GAP // 2] for start, end in pairwise(edges)]
 
     def _encode(self, audio: Floats, seconds: float) -> Floats:
