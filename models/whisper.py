@@ -35,6 +35,7 @@ _PADDED_S = 10  # A window that speech does not fill must be this long to be hea
 _RETRY_PADDING_S = 12  # A decoding that runs on is tried again as stock Whisper would hear it: alone, before silence.
 _STEPS_AT_ONCE = 2600  # Of the encoder's output, in one decoding. With `small`, each takes 74 KB.
 _MOST_TOKENS = 220
+_GUESSED = 0.15  # If no word is as likely as this, Whisper is spelling out a noise.
 
 
 @dataclass(frozen=True)
@@ -188,9 +189,10 @@ class Whisper:
         for result, text, alignment, cap in zip(results, texts, alignments, caps, strict=True):
             silent = not text or (result.no_speech_prob > 0.6 and result.scores[0] < -1)
             words = [] if silent else timed_words(tokenizer, text, alignment)
+            words = words if any(word.probability >= _GUESSED for word in words) else []
             # Words that were never said have nowhere to go, and pile up on one instant.
             piled = any(late.end_s - early.start_s < 0.1 for early, late in zip(words, words[3:], strict=False))
-            decoded.append((words, not silent and (len(text) >= cap or piled)))
+            decoded.append((words, bool(words) and (len(text) >= cap or piled)))
         return decoded
 
 

@@ -54,8 +54,11 @@ def load_whisper(settings: Settings) -> "Whisper":
 
 def load_models(settings: Settings) -> Models:
     """The imports are here since they take seconds, and a microphone is recording meanwhile."""
+    from threadpoolctl import threadpool_limits
+
     from asd_stream.models.whisper import whisper_checkpoint
 
+    threadpool_limits(1, "blas")  # More threads round the spectra otherwise, which is enough to change a doubtful word.
     whisper_checkpoint(settings.asr.model)  # A first download stays on this thread, where Ctrl-C reaches it.
     with ThreadPoolExecutor(1) as loader:
         whisper = loader.submit(load_whisper, settings)

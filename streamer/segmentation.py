@@ -144,7 +144,7 @@ class Segmenter:
         heard, seconds = stretch.hear([(0, length), *((at, min(length, at + 20)) for at in range(0, length - 12, 8))])
         wordless = speech < _SHORTEST_WORD
         # Silero takes the odd sneeze for a syllable, and Whisper would then make a word of it.
-        if heard.voices[0, NO_VOICE] > (0.2 if speech < _SURELY_SPEECH else 0.9):
+        if heard.voices[0, NO_VOICE] > (0.2 if speech < _SURELY_SPEECH else 0.8):
             return []
         alone = bool(heard.voices[0, TWO_VOICES] < 0.7)
         if learn and alone and not wordless:

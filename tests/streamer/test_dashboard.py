@@ -104,6 +104,7 @@ def test_a_live_session_a_late_join_and_a_reconnect_end_with_the_same_page(clip,
         page.click("#pause")
         expect(page.locator("#state")).to_have_text("Paused")
         page.click("#discreet")
+        expect(page.locator("#leave-discreet")).to_be_visible()
         assert re.fullmatch(r"Paused\s+\d\d:\d\d\s+Show the dashboard", page.inner_text("body").strip())
         page.click("#leave-discreet")
         page.click("#stop")
