@@ -25,19 +25,20 @@ def describe(audio: Floats) -> Floats:
         "source": str(shared / "standard_external_wave_input.conf.inc"),
         "sink": str(shared / "standard_external_data_output_single.conf.inc"),
         "sinkLevel": "lld",
+        "blockSize": "100",
     }
     rows: list[Floats] = []
     smile = OpenSMILE()
     smile.initialize(str(Path(__file__).with_name("descriptors.conf")), options, loglevel=0)
     try:
-        smile.external_sink_set_callback("extsink", lambda row: rows.append(row.copy()))
+        smile.external_sink_set_callback_ex("extsink", lambda block, _: rows.append(block.copy()))
         pcm = to_pcm(np.pad(audio, (0, max(0, _SHORTEST - len(audio)))))
         smile.external_audio_source_write_data("extsource", pcm.tobytes())
         smile.external_audio_source_set_eoi("extsource")
         smile.run()
     finally:
         smile.free()
-    values = np.nan_to_num(np.stack(rows), posinf=0, neginf=0)
+    values = np.nan_to_num(np.concatenate(rows), posinf=0, neginf=0)
     edged = np.pad(values, ((2, 2), (0, 0)), mode="edge")
     deltas = (edged[3:-1] - edged[1:-3] + 2 * (edged[4:] - edged[:-4])) / 10
     return np.concatenate([values, deltas], axis=1, dtype=np.float32)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
-from scipy.special import logsumexp
 
 from asd_stream.models.audio import RATE, Floats
 from asd_stream.models.silero import FRAME
@@ -94,7 +93,7 @@ class VoiceChanges:
             return np.asarray(unlike)
         first, second = np.split(prototypes.log_odds(heard.embeddings, seconds), 2)
         pairs, same = first[:, :, None] + second[:, None], np.eye(len(prototypes), dtype=bool)
-        fits = logsumexp(pairs[:, ~same], axis=1) - logsumexp(pairs[:, same], axis=1)
+        fits = np.logaddexp.reduce(pairs[:, ~same], axis=1) - np.logaddexp.reduce(pairs[:, same], axis=1)
         # Sides that are much alike overrule the prototypes, and sides most unlike may be a voice not yet known.
         return np.asarray(np.maximum(fits + np.minimum(0, unlike / 2 + 3), unlike - 3))
 

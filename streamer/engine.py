@@ -8,16 +8,21 @@ import numpy as np
 from asd_stream.models.acoustics import PITCH, describe
 from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
 from asd_stream.streamer.analysis import Analysis
+from asd_stream.streamer.changes import FRAME_S
 from asd_stream.streamer.events import Language, Provisional, SessionEnded, Utterance
 from asd_stream.streamer.evidence import Evidence, VoicePrint
 from asd_stream.streamer.listening import Listening
 from asd_stream.streamer.loading import Models
 from asd_stream.streamer.log import Log
+from asd_stream.streamer.memory import release_freed
 from asd_stream.streamer.profiles import load_profile
 from asd_stream.streamer.scheduling import Scheduler
 from asd_stream.streamer.segmentation import Segment
 from asd_stream.streamer.settings import Settings
 from asd_stream.streamer.transcription import Heard, Transcriber
+
+_LONGEST_REST_S = 0.25
+_RELEASE_EVERY = 64  # Utterances.
 
 
 class Engine:
@@ -51,6 +56,11 @@ class Engine:
         """The sample up to which nothing is waiting for Whisper. Any thread may read it."""
         oldest = self._scheduler.oldest
         return oldest.end if oldest else self._listening.samples
+
+    @property
+    def rest_s(self) -> float:
+        """How long live audio may gather. Small blocks cost more, and help only as a pause ends."""
+        return min(_LONGEST_REST_S, self._listening.segmenter.pause_left_s + FRAME_S / 2)
 
     def push(self, samples: Floats) -> None:
         """(samples, channels) at 16 kHz. With none, it only takes up what Whisper has finished."""
@@ -86,6 +96,8 @@ class Engine:
                 self._last_id += 1
                 self._scheduler.submit(segment := replace(segment, id=self._last_id))
                 self._voices[segment.id] = self._measure(segment)
+                if segment.id % _RELEASE_EVERY == 0:
+                    release_freed()
 
     def _measure(self, segment: Segment) -> VoicePrint:
         descriptors = describe(segment.unpadded)

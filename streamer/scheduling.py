@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 
@@ -10,9 +10,10 @@ from asd_stream.models.audio import to_samples
 from asd_stream.streamer.segmentation import Segment
 from asd_stream.streamer.transcription import Heard, Transcriber
 
-_BATCH = to_samples(30)
+_BATCH = to_samples(45)
+_FIRST_BATCH = to_samples(20)  # Whisper is idle until it has one.
 _REMEMBERED = 8  # Segments, as context for those to come.
-_DRAFT_EVERY = to_samples(2.5)
+_DRAFT_EVERY = to_samples(2.4)
 _RESTED = to_samples(4)  # So long after a segment ends, Whisper has time for drafts.
 
 
@@ -23,7 +24,8 @@ class Scheduler:
         self.transcriber = transcriber
         self.oldest: Segment | None = None
         """The first segment that has not been returned."""
-        self._workers = ThreadPoolExecutor(transcriber.recogniser.workers, "whisper")
+        # The extra thread has the next call ready, so that no worker waits for Python.
+        self._workers = ThreadPoolExecutor(transcriber.recogniser.workers + 1, "whisper")
         self._waiting: deque[Segment] = deque()
         self._running: deque[tuple[Segment, Future[list[Heard]]]] = deque()
         self._earlier: deque[Segment] = deque(maxlen=_REMEMBERED)
@@ -42,11 +44,14 @@ class Scheduler:
         """The first words of the segment that has been open since `start`, if there was time for them."""
         return None
 
-    def finish(self) -> list[Heard]:
+    def finish(self) -> Iterator[Heard]:
+        """Each batch as it is ready, so that its analysis runs beside Whisper's work on the next."""
         share = min(_BATCH, _length(self._waiting) // 2)
         while self._waiting:
             self._start(share)
-        return self._wait(leaving=0) + self.transcriber.transcribe([], self._earlier, last=True)
+        while self._running:
+            yield from self._wait(leaving=len(self._running) - 1)
+        yield from self.transcriber.transcribe([], self._earlier, last=True)
 
     def close(self) -> None:
         self._workers.shutdown(cancel_futures=True)
@@ -81,7 +86,7 @@ class BatchScheduler(Scheduler):
         return self._wait(leaving=3)
 
     def _is_due(self) -> bool:
-        return _length(self._waiting) >= _BATCH
+        return _length(self._waiting) >= (_BATCH if self._earlier else _FIRST_BATCH)
 
 
 class LiveScheduler(Scheduler):

@@ -77,6 +77,11 @@ class Segmenter:
         """No segment still to come starts before this sample."""
         return (self._start if self._open else self._now) * FRAME
 
+    @property
+    def pause_left_s(self) -> float:
+        """No pause can end a segment within so much more audio."""
+        return self._settings.pause_s - len(self._after) * FRAME_S
+
     def push(self, frame: Frame) -> list[Segment]:
         self._now += 1
         speech = frame.speech >= self._settings.threshold - (0.15 if self._has_speech else 0)

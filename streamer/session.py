@@ -130,8 +130,10 @@ class Session:
             with desk.lock:
                 self._engine.push(samples)
             desk.catch_up()
-            if desk.busy() or (self.source.live and len(samples) < BLOCK):
+            if desk.busy():
                 self._wait()
+            elif self.source.live and len(samples) < BLOCK:
+                self._wait(self._engine.rest_s)
         with desk.lock:
             self._engine.finish(cut_short=self.source.cut_short)
 
@@ -182,8 +184,8 @@ class Session:
         silence(samples, position, record.paused_spans + lasting)
         return samples
 
-    def _wait(self) -> None:
-        self._desk.wake.wait(_POLL_S)
+    def _wait(self, seconds: float = _POLL_S) -> None:
+        self._desk.wake.wait(seconds)
         self._desk.wake.clear()
 
     def _on_evidence_fault(self, cause: str) -> None:

@@ -29,8 +29,10 @@ def segments_of(speech, model=None, *, pitched=False):
     segmenter, found = Segmenter(SETTINGS, model or OneVoice()), []
     for index, on in enumerate(speech):
         audio, clock = np.arange(512 * index, 512 * (index + 1), dtype=np.float32), segmenter.clock
+        pause_left_s = segmenter.pause_left_s
         new = segmenter.push(Frame(audio, audio[:, None], float(on and not pitched), on * pitched * (40 + index % 5)))
         assert all(each.start >= clock for each in new)
+        assert on or not new or pause_left_s <= 512 / 16_000
         found += new
     return found + segmenter.finish()
 

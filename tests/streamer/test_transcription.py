@@ -75,7 +75,7 @@ def test_every_scheduler_returns_everything_once_and_in_order(kind):
     for id_ in range(1, 121):
         scheduler.submit(segment(id_))
         heard += scheduler.collect()
-    assert texts(heard + scheduler.finish()) == [f"en{id_}" for id_ in range(1, 121)]
+    assert texts([*heard, *scheduler.finish()]) == [f"en{id_}" for id_ in range(1, 121)]
     assert scheduler.oldest is None
 
 
@@ -88,7 +88,7 @@ def test_a_slow_whisper_holds_nothing_up_and_catches_up_in_batches():
     assert scheduler.oldest.id == 1
     reader.free.set()
     wake.wait()
-    assert len(scheduler.collect() + scheduler.finish()) == 11
+    assert len([*scheduler.collect(), *scheduler.finish()]) == 11
     assert len(reader.batches) <= 4
 
 
