@@ -2,7 +2,6 @@
 
 import os
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -14,6 +13,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from asd_stream.keyboard import Keyboard
 from asd_stream.models.errors import AsdStreamError
 from asd_stream.streamer.events import (
     DOUBTFUL_ROLE,
@@ -98,8 +98,7 @@ def print_lines(log: Log) -> None:
 @contextmanager
 def show_live(session: "Session", url: str) -> Iterator[None]:
     view = View(session, url)
-    threading.Thread(target=view.read_keyboard, daemon=True).start()
-    with Live(view, screen=True, refresh_per_second=2):
+    with view.keyboard.listening(), Live(view, screen=True, refresh_per_second=2):
         yield
     if session.log.record.estimate:
         with suppress(OSError):
@@ -111,14 +110,8 @@ class View:
         self._session, self._url = session, url
         self._level: Level | None = None
         self._reply = ""
+        self.keyboard = Keyboard(self.obey)
         session.log.listeners.append(self._note_level)
-
-    def read_keyboard(self) -> None:
-        # Unbuffered, since a daemon thread that holds the lock of sys.stdin aborts Python's exit.
-        with suppress(OSError):
-            while line := os.read(sys.stdin.fileno(), 1024):
-                if typed := _printable(line.decode(errors="replace")).strip().lower():
-                    self.obey(typed)
 
     def obey(self, typed: str) -> None:
         try:
@@ -179,7 +172,8 @@ class View:
             parts.append(Text("Type the participant's age in years, then Enter.", "bold"))
         saved = f"Saved in {self._session.folder.path}. Ctrl-C quits." if record.ended else "Ctrl-C ends the session."
         pausing = "pause, resume, " if self._session.source.live and not record.ended else ""
-        parts += [Text(self._reply, "bold")] if self._reply else []
+        answer = f"> {self.keyboard.typed}" if self.keyboard.typed else self._reply
+        parts += [Text(answer, "bold")] if answer else []
         return Group(*parts, Text(f"{saved} Type swap (roles), {pausing}hide or reveal, then Enter.", "dim"))
 
 
