@@ -19,6 +19,7 @@ ROLES: tuple[Role, ...] = get_args(Role)
 SURE = 0.8  # Under this confidence that child and adult are the right way round, the roles are in doubt.
 _PERSON = 24.0  # Log-odds of a person's word: more than the audio can ever give.
 _ANSWERED = 0.7  # How often a question is followed by the other voice.
+_LOOKS = 400  # Past so many utterances, all are looked at again less often, so that each new one costs the same.
 _START, _SECONDS, _CLEAN, _AGE, _OCTAVES, _QUESTION, _BALANCE, _EMBEDDING = range(8)
 
 
@@ -29,6 +30,9 @@ class Labeller:
         self._rows: dict[int, int] = {}
         self._table: Array = np.zeros((0, 0))
         self._given: Array = np.zeros((0, 2))  # The role and confidence last returned for each.
+        self._named: tuple[Prototypes, float] | None = None  # In the order of the roles, and the confidence in that.
+        self._columns = [CHILD, ADULT, OTHER]
+        self._looked_at = 0
 
     def add(self, utterance: Utterance, voice: VoicePrint) -> None:
         """Utterances come in the order spoken, each once."""
@@ -58,13 +62,16 @@ class Labeller:
         if not self._rows:
             return [], None
         table, given = self._table[: len(self._rows)], self._given[: len(self._rows)]
-        channels = record.facts.channels
+        if self._named and not thorough and 0 < len(table) - self._looked_at < len(table) // _LOOKS:
+            return [self._label_newest(*self._named)], None
+        channels, self._looked_at = record.facts.channels, len(table)
         shares, roles = _by_channel(table, channels) if channels else self._by_voice(table, record)
         held = given[:, 0].astype(int)
         swapped, rows = shares[:, [ADULT, CHILD, OTHER]], np.flatnonzero(given[:, 1] > 0)
         # While it is in doubt which voice is the child's, the two do not trade names with every utterance.
-        if roles.in_doubt and not thorough and (swapped - shares)[rows, held[rows]].sum() > 0:
-            shares = swapped
+        steadied = roles.in_doubt and not thorough and (swapped - shares)[rows, held[rows]].sum() > 0
+        self._columns = [ADULT, CHILD, OTHER] if steadied else [CHILD, ADULT, OTHER]
+        shares = shares[:, self._columns]
         for row, role in self._located(record.corrected_roles):
             shares[row] = np.eye(3)[role]
         best = shares.argmax(1)
@@ -77,6 +84,13 @@ class Labeller:
         ids = list(self._rows)
         return [Label(id=ids[row], role=ROLES[best[row]], role_confidence=confidence[row]) for row in changed], roles
 
+    def _label_newest(self, prototypes: Prototypes, confidence: float) -> Label:
+        id_, row = next(reversed(self._rows.items()))
+        voices = prototypes.posterior(self._table[[row], _EMBEDDING:], self._table[[row], _SECONDS])
+        shares = _as_roles(voices, confidence)[0, self._columns].round(2)
+        self._given[row] = shares.argmax(), shares.max()
+        return Label(id=id_, role=ROLES[shares.argmax()], role_confidence=shares.max())
+
     def _by_voice(self, table: Array, record: Record) -> tuple[Array, Roles]:
         """(utterances, 3): the probability of each role."""
         embeddings, seconds = table[:, _EMBEDDING:], table[:, _SECONDS]
@@ -87,17 +101,15 @@ class Labeller:
             table[:, _START], seconds * table[:, _CLEAN], table[:, _AGE], table[:, _OCTAVES], table[:, _QUESTION]
         )
         naming = name_voices(shares, traits, list(self._statements(record, prototypes, shares)))
-        shares = shares[:, naming.order]
+        shares, self._named = shares[:, naming.order], None
         if len(prototypes) >= 2:
             vectors = prototypes.vectors[naming.order]
             for role in (CHILD, ADULT):  # A corrected utterance pulls as hard as several that were only guessed.
                 rows = [row for row, said in corrected if said == role]
                 pull = 3 * weight(seconds[rows]) @ embeddings[rows]
                 vectors[role] = unit(vectors[role] * (1 + weight(seconds) @ shares[:, role]) + pull)
+            self._named = Prototypes(vectors), naming.confidence
             shares = Prototypes(vectors).posterior(embeddings, seconds)
-        shares = np.column_stack([shares[:, :OTHER], shares[:, OTHER:].sum(1)])
-        # The two may be the wrong way round. Just short of the full doubt, so that a tie still tells them apart.
-        shares[:, :OTHER] += 0.98 * (1 - naming.confidence) * (shares[:, [ADULT, CHILD]] - shares[:, :OTHER])
         roles = Roles(
             voices=max(1, len(prototypes)),
             confidence=round(naming.confidence, 2),
@@ -105,7 +117,7 @@ class Labeller:
             rests_on=naming.rests_on,
             voice_age=naming.voice_age and round(naming.voice_age, 1),
         )
-        return 0.985 * shares + 0.005, roles
+        return _as_roles(shares, naming.confidence), roles
 
     def _prototypes(self, table: Array, corrected: list[tuple[int, int]]) -> Prototypes:
         """Two voices that sound as one are grown from what a person has labelled, or found by their taking turns."""
@@ -146,6 +158,14 @@ class Labeller:
 
     def _located(self, roles: Mapping[int, Role]) -> Iterator[tuple[int, int]]:
         return ((self._rows[id_], ROLES.index(role)) for id_, role in roles.items() if id_ in self._rows)
+
+
+def _as_roles(voices: Array, confidence: float) -> Array:
+    """From the probabilities of the voices, the child's and the examiner's first, to those of the three roles."""
+    shares = np.column_stack([voices[:, :OTHER], voices[:, OTHER:].sum(1)])
+    # The two may be the wrong way round. Just short of the full doubt, so that a tie still tells them apart.
+    shares[:, :OTHER] += 0.98 * (1 - confidence) * (shares[:, [ADULT, CHILD]] - shares[:, :OTHER])
+    return 0.985 * shares + 0.005
 
 
 def _in_dialogue(table: Array, halves: Prototypes, likeness: float) -> bool:

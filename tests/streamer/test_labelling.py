@@ -143,3 +143,16 @@ def test_while_the_roles_are_in_doubt_the_two_keep_their_names_until_the_end():
     assert [each.role for each in talk.record.utterances] == ["adult", "child"] * 16
     talk.relabel(thorough=True)
     assert [each.role for each in talk.record.utterances] == ["child", "adult"] * 16
+
+
+@pytest.mark.parametrize("ages", [AGES, {"c": 19, "a": 19.5, "o": 20}])
+def test_late_in_a_long_session_labels_are_right_at_once_without_a_look_at_all_the_others(ages):
+    talk = Talk(ages=ages).say("ac" * 410)
+    before = {who: talk.record.utterances[at].role for at, who in enumerate("ac")}
+    looks = 0
+    for who in "accaacca":
+        assert talk.say(who).record.utterances[-1].role == before[who]
+        looks += talk.roles is not None
+    assert looks == 4
+    talk.say("o" * 6)
+    assert [each.role for each in talk.record.utterances[-6:]] == ["other"] * 6
