@@ -10,8 +10,7 @@ from asd_stream.models.audio import to_samples
 from asd_stream.streamer.segmentation import Segment
 from asd_stream.streamer.transcription import Heard, Transcriber
 
-_BATCH = to_samples(45)
-_FIRST_BATCH = to_samples(20)  # Whisper is idle until it has one.
+_BATCH = to_samples(30)
 _REMEMBERED = 8  # Segments, as context for those to come.
 _DRAFT_EVERY = to_samples(2.4)
 _RESTED = to_samples(4)  # So long after a segment ends, Whisper has time for drafts.
@@ -86,7 +85,7 @@ class BatchScheduler(Scheduler):
         return self._wait(leaving=3)
 
     def _is_due(self) -> bool:
-        return _length(self._waiting) >= (_BATCH if self._earlier else _FIRST_BATCH)
+        return _length(self._waiting) >= _BATCH
 
 
 class LiveScheduler(Scheduler):
