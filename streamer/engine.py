@@ -22,7 +22,7 @@ from asd_stream.streamer.settings import Settings
 from asd_stream.streamer.transcription import Heard, Transcriber
 
 _LONGEST_REST_S = 0.25
-_RELEASE_EVERY = 64  # Utterances.
+_RELEASE_EVERY = 32  # Utterances.
 
 
 class Engine:
