@@ -13,21 +13,21 @@ from numpy.typing import ArrayLike
 
 from asd_stream.models.audio import RATE, finite
 from asd_stream.models.errors import AsdStreamError, InputError, SettingsError
-from asd_stream.streamer.decoding import MOST_CHANNELS
+from asd_stream.streamer.asr.scheduling import Scheduler
+from asd_stream.streamer.audio.decoding import MOST_CHANNELS
+from asd_stream.streamer.audio.sources import FileSource
 from asd_stream.streamer.engine import Engine
-from asd_stream.streamer.estimate_event import Estimate
 from asd_stream.streamer.events import SessionStarted, Utterance
-from asd_stream.streamer.evidence import Evidence
-from asd_stream.streamer.facts import Facts
+from asd_stream.streamer.events.estimates import Estimate
+from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.loading import load_models
-from asd_stream.streamer.log import Log
-from asd_stream.streamer.record import Record
-from asd_stream.streamer.scheduling import Scheduler
-from asd_stream.streamer.schema import Event, validated
-from asd_stream.streamer.session import Session
+from asd_stream.streamer.session.run import Session
 from asd_stream.streamer.settings import Settings, load_settings
-from asd_stream.streamer.sources import FileSource
-from asd_stream.streamer.summary import summary_of
+from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.storage.evidence import Evidence
+from asd_stream.streamer.storage.log import Log
+from asd_stream.streamer.storage.summary import summary_of
+from asd_stream.streamer.validation import Event, validated
 
 __all__ = ["AsdStreamError", "Estimate", "Event", "Result", "Stream", "Utterance", "analyse"]
 

@@ -14,8 +14,8 @@ from asd_stream.options import add_facts, add_settings, facts_from, positive, se
 from asd_stream.serving import add_serving, server_from
 
 if TYPE_CHECKING:
-    from asd_stream.streamer.session import Session
-    from asd_stream.streamer.sources import Source
+    from asd_stream.streamer.audio.sources import Source
+    from asd_stream.streamer.session.run import Session
 
 DEMO = Path(__file__).with_name("demo") / "interview.opus"
 DEMO_FACTS = {"age": 13, "first_speaker": "adult"}
@@ -40,8 +40,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from asd_stream.streamer.loading import load_models
-    from asd_stream.streamer.server import Served
-    from asd_stream.streamer.session import Session
+    from asd_stream.streamer.session.run import Session
+    from asd_stream.streamer.web.server import Served
     from asd_stream.terminal import print_json, print_lines, say, show_live
 
     settings, facts = settings_from(options), facts_from(options, **(DEMO_FACTS if options.demo else {}))
@@ -73,12 +73,12 @@ def run(options: Namespace) -> None:
 
 def _source(options: Namespace) -> "Source":
     if options.mic:
-        from asd_stream.streamer.microphone import Microphone
+        from asd_stream.streamer.audio.microphone import Microphone
 
         if options.speed:
             raise SettingsError("--speed is for --file and --demo.")
         return Microphone(options.input_device, keep_audio=not options.no_audio)
-    from asd_stream.streamer.sources import FileSource
+    from asd_stream.streamer.audio.sources import FileSource
 
     if options.input_device:
         raise SettingsError("--input-device is for --mic.")

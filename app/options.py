@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from asd_stream.configs import PRESETS
 
 if TYPE_CHECKING:
-    from asd_stream.streamer.facts import Facts
+    from asd_stream.streamer.events.facts import Facts
     from asd_stream.streamer.settings import Settings
 
 
@@ -69,9 +69,9 @@ def add_facts(parser: ArgumentParser) -> None:
 
 
 def facts_from(options: Namespace, **defaults: object) -> "Facts":
-    from asd_stream.streamer.facts import Facts
-    from asd_stream.streamer.profiles import load_profile
-    from asd_stream.streamer.schema import validated
+    from asd_stream.streamer.events.facts import Facts
+    from asd_stream.streamer.speakers.profiles import load_profile
+    from asd_stream.streamer.validation import validated
 
     given = {name: value for name in Facts.model_fields if (value := getattr(options, name, None)) is not None}
     for path in getattr(options, "voices", None) or ():

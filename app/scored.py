@@ -62,7 +62,7 @@ def cohort_from(options: Namespace, settings: "Settings", check: Callable[[Seque
     from asd_stream.offline.training.gathering import gather, pair, preview
     from asd_stream.offline.training.labels import read_labels
     from asd_stream.offline.training.outputs import check_free
-    from asd_stream.streamer.facts import Facts
+    from asd_stream.streamer.events.facts import Facts
     from asd_stream.streamer.loading import thread_count
 
     check_free(options.out)

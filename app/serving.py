@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from asd_stream.options import port
 
 if TYPE_CHECKING:
-    from asd_stream.streamer.server import Server
+    from asd_stream.streamer.web.server import Server
 
 
 def add_serving(parser: ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def add_serving(parser: ArgumentParser) -> None:
 
 
 def server_from(options: Namespace) -> "Server":
-    from asd_stream.streamer.server import Server
+    from asd_stream.streamer.web.server import Server
 
     return Server(options.port, host=options.host, certificate=options.certificate, origins=options.allow_origin)
 

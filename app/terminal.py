@@ -28,13 +28,13 @@ from asd_stream.streamer.events import (
     SessionEnded,
     Utterance,
 )
-from asd_stream.streamer.log import Log
-from asd_stream.streamer.record import Record
-from asd_stream.streamer.report import clock, percent
-from asd_stream.streamer.schema import Event
+from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.storage.log import Log
+from asd_stream.streamer.storage.report import clock, percent
+from asd_stream.streamer.validation import Event
 
 if TYPE_CHECKING:
-    from asd_stream.streamer.session import Session
+    from asd_stream.streamer.session.run import Session
 
 _COLOURS = {"child": "cyan", "adult": "yellow", "other": "magenta"}
 _TYPED: dict[str, Command] = {

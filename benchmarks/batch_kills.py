@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from asd_stream.live import DEMO
-from asd_stream.streamer.folder import SessionFolder
+from asd_stream.streamer.storage.folder import SessionFolder
 
 
 def results(study: Path) -> dict[str, bytes]:

@@ -12,8 +12,8 @@ import numpy as np
 from websockets.asyncio.client import connect
 
 from asd_stream.streamer.events import Alarm
-from asd_stream.streamer.log import Log
-from asd_stream.streamer.server import Served, Server
+from asd_stream.streamer.storage.log import Log
+from asd_stream.streamer.web.server import Served, Server
 
 EVENTS, EACH_S, SIZE = 100, 0.05, 1_500  # Several times a live session's rate, each as large as its measures.
 

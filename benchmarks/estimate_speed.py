@@ -18,13 +18,13 @@ from cohorts import Voices, simulate
 from asd_stream.models.calibration import ITEMS
 from asd_stream.models.score_model import load_score_model
 from asd_stream.offline.sheets import write_csv
-from asd_stream.streamer.estimates import Estimator
+from asd_stream.streamer.conversation.turns import Exchange, exchanges_of
 from asd_stream.streamer.events import Language, SessionEnded, SessionStarted
-from asd_stream.streamer.evidence import Evidence
-from asd_stream.streamer.facts import Facts
-from asd_stream.streamer.folder import SessionFolder
-from asd_stream.streamer.log import Log
-from asd_stream.streamer.turns import Exchange, exchanges_of
+from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.scoring.estimator import Estimator
+from asd_stream.streamer.storage.evidence import Evidence
+from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.storage.log import Log
 
 EXCHANGES, DISTINCT = 300, 30  # A session's exchanges recur, which spares BERT here and saves nothing in training.
 TIMED = 20

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import soundfile
 
-from asd_stream.streamer.folder import SessionFolder
+from asd_stream.streamer.storage.folder import SessionFolder
 
 ASD_STREAM = [sys.executable, "-P", "-m", "asd_stream"]
 

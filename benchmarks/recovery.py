@@ -22,11 +22,11 @@ from asd_stream.offline.training.levels import acoustic_rows, units_of
 from asd_stream.offline.training.metrics import score
 from asd_stream.offline.training.results import withheld_items
 from asd_stream.offline.training.validation import cross_validate, network_learner
-from asd_stream.streamer.evidence import Evidence
-from asd_stream.streamer.features import streams_of
+from asd_stream.streamer.conversation.turns import exchanges_of, text_of
 from asd_stream.streamer.loading import thread_count
+from asd_stream.streamer.scoring.features import streams_of
 from asd_stream.streamer.settings import load_settings
-from asd_stream.streamer.turns import exchanges_of, text_of
+from asd_stream.streamer.storage.evidence import Evidence
 
 EXCHANGES = 40
 # Each signal, with the correlation between severity and code: the most that any model could reach.

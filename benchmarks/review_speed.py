@@ -38,10 +38,10 @@ def simulate(path: Path) -> None:
     from asd_stream.models.score_model import load_score_model
     from asd_stream.streamer.analysis import Analysis
     from asd_stream.streamer.events import Level, Marked, SessionEnded, SessionStarted, Utterance, Word
-    from asd_stream.streamer.evidence import Evidence, VoicePrint
-    from asd_stream.streamer.facts import Facts
-    from asd_stream.streamer.folder import SessionFolder
-    from asd_stream.streamer.log import Log
+    from asd_stream.streamer.events.facts import Facts
+    from asd_stream.streamer.storage.evidence import Evidence, VoicePrint
+    from asd_stream.streamer.storage.folder import SessionFolder
+    from asd_stream.streamer.storage.log import Log
 
     with DEMO.with_suffix(".tsv").open(encoding="utf-8") as table:
         vocabulary = [word for row in csv.DictReader(table, delimiter="\t") for word in row["text"].split()]

@@ -17,9 +17,9 @@ from asd_stream.models.bert import Bert
 from asd_stream.offline.batch.planning import plan
 from asd_stream.offline.batch.running import run_jobs
 from asd_stream.offline.formats.reading import Reading
-from asd_stream.streamer.facts import Facts
+from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.settings import load_settings
-from asd_stream.streamer.words import words_of
 
 UTTERANCES = 500
 HEAD = """@UTF8

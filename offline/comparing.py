@@ -12,12 +12,12 @@ import regex
 
 from asd_stream.models.errors import InputError
 from asd_stream.offline.formats.reading import Imported, Reading, read_transcripts
+from asd_stream.streamer.audio.sources import Span
+from asd_stream.streamer.conversation.measures import MEASURES
+from asd_stream.streamer.conversation.tally import fillers_of, measures_of
+from asd_stream.streamer.conversation.words import words_of
 from asd_stream.streamer.events import Measures, Utterance
-from asd_stream.streamer.folder import SessionFolder
-from asd_stream.streamer.measures import MEASURES
-from asd_stream.streamer.sources import Span
-from asd_stream.streamer.tally import fillers_of, measures_of
-from asd_stream.streamer.words import words_of
+from asd_stream.streamer.storage.folder import SessionFolder
 
 WHOSE = ("child", "adult", "all")
 _FEWEST_PAIRS = 5  # For an intraclass correlation.

@@ -10,8 +10,8 @@ from asd_stream.offline.batch.entries import Entry, entry_of
 from asd_stream.offline.formats import chat, elan, rttm, salt, tabular, textgrid, webvtt
 from asd_stream.offline.formats.document import Document
 from asd_stream.streamer.events import Utterance
-from asd_stream.streamer.folder import SessionFolder
-from asd_stream.streamer.record import Record
+from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.storage.folder import SessionFolder
 
 WRITERS: dict[str, tuple[str, Callable[[Document, Path], None]]] = {
     "chat": (".cha", chat.write),

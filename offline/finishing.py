@@ -3,16 +3,16 @@
 from contextlib import ExitStack, closing
 
 from asd_stream.models.errors import InputError
-from asd_stream.streamer.blocks import blocks_of
+from asd_stream.streamer.asr.scheduling import BatchScheduler
+from asd_stream.streamer.audio.blocks import blocks_of
+from asd_stream.streamer.audio.sources import FileSource
 from asd_stream.streamer.engine import Engine
-from asd_stream.streamer.evidence import Evidence
-from asd_stream.streamer.folder import SessionFolder
 from asd_stream.streamer.loading import load_models
-from asd_stream.streamer.log import Log
-from asd_stream.streamer.scheduling import BatchScheduler
-from asd_stream.streamer.schema import validated
 from asd_stream.streamer.settings import Settings
-from asd_stream.streamer.sources import FileSource
+from asd_stream.streamer.storage.evidence import Evidence
+from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.storage.log import Log
+from asd_stream.streamer.validation import validated
 
 _EMPTY_WAV = 44
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from asd_stream.models.errors import InputError
 from asd_stream.offline.batch.study import holding, is_study, rewrite_study
-from asd_stream.streamer.folder import SessionFolder
+from asd_stream.streamer.storage.folder import SessionFolder
 
 _MODEL_CARDS = ("model.json", "speaker-model.json")
 

@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterable, Iterator
 
 from asd_stream.streamer.events import Alarm, Blinded, Level, Marked, Paused, SessionEnded, Utterance
-from asd_stream.streamer.log import Log
-from asd_stream.streamer.schema import Event
+from asd_stream.streamer.storage.log import Log
+from asd_stream.streamer.validation import Event
 
 _UNTIMED_S = 2.0  # For each utterance of a transcript without times.
 

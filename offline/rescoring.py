@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from asd_stream.models.checkpoints import BUNDLED
 from asd_stream.models.errors import InputError
-from asd_stream.streamer.evidence import Evidence
-from asd_stream.streamer.folder import SessionFolder
 from asd_stream.streamer.loading import thread_count
-from asd_stream.streamer.log import Log
-from asd_stream.streamer.record import Record
 from asd_stream.streamer.settings import Settings
+from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.storage.evidence import Evidence
+from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.storage.log import Log
 
 if TYPE_CHECKING:
     from asd_stream.models.score_model import ScoreModel

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from asd_stream.streamer.folder import as_cell, write_whole
+from asd_stream.streamer.storage.folder import as_cell, write_whole
 
 Rows = Iterable[Sequence[object]]
 

@@ -4,17 +4,17 @@ import math
 from collections.abc import Callable, Sequence
 
 from asd_stream.models.score_model import ScoreModel
-from asd_stream.streamer.editor import Editor
-from asd_stream.streamer.edits import with_pitch
-from asd_stream.streamer.estimates import Estimator
+from asd_stream.streamer.conversation.turns import Exchange
+from asd_stream.streamer.corrections.applying import Editor
+from asd_stream.streamer.corrections.splices import with_pitch
 from asd_stream.streamer.events import Correction, Course, Label, Point, Relabelled, Roles, Utterance
-from asd_stream.streamer.evidence import Evidence, VoicePrint
-from asd_stream.streamer.labelling import Labeller
-from asd_stream.streamer.log import Log
-from asd_stream.streamer.profiles import Example
-from asd_stream.streamer.schema import Event
-from asd_stream.streamer.scope import FEWEST_EXCHANGES
-from asd_stream.streamer.turns import Exchange
+from asd_stream.streamer.scoring.estimator import Estimator
+from asd_stream.streamer.scoring.scope import FEWEST_EXCHANGES
+from asd_stream.streamer.speakers.labelling import Labeller
+from asd_stream.streamer.speakers.profiles import Example
+from asd_stream.streamer.storage.evidence import Evidence, VoicePrint
+from asd_stream.streamer.storage.log import Log
+from asd_stream.streamer.validation import Event
 
 _COURSE_POINTS = 24
 _BETWEEN_LOOKS = 8  # Exchanges scored between two looks for a waiting correction.

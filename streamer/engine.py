@@ -7,19 +7,19 @@ import numpy as np
 
 from asd_stream.models.acoustics import PITCH, describe
 from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
+from asd_stream.models.memory import release_freed
 from asd_stream.streamer.analysis import Analysis
-from asd_stream.streamer.changes import FRAME_S
+from asd_stream.streamer.asr.scheduling import Scheduler
+from asd_stream.streamer.asr.transcription import Heard, Transcriber
 from asd_stream.streamer.events import Language, Provisional, SessionEnded, Utterance
-from asd_stream.streamer.evidence import Evidence, VoicePrint
-from asd_stream.streamer.listening import Listening
 from asd_stream.streamer.loading import Models
-from asd_stream.streamer.log import Log
-from asd_stream.streamer.memory import release_freed
-from asd_stream.streamer.profiles import load_profile
-from asd_stream.streamer.scheduling import Scheduler
-from asd_stream.streamer.segmentation import Segment
+from asd_stream.streamer.segmenting.cutting import Segment
+from asd_stream.streamer.segmenting.segmenter import Listening
+from asd_stream.streamer.segmenting.speaker_changes import FRAME_S
 from asd_stream.streamer.settings import Settings
-from asd_stream.streamer.transcription import Heard, Transcriber
+from asd_stream.streamer.speakers.profiles import load_profile
+from asd_stream.streamer.storage.evidence import Evidence, VoicePrint
+from asd_stream.streamer.storage.log import Log
 
 _LONGEST_REST_S = 0.25
 _RELEASE_EVERY = 32  # Utterances.

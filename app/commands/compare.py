@@ -10,7 +10,7 @@ from asd_stream.inputs import add_reading, reading_from
 from asd_stream.models.errors import InputError, SettingsError
 
 if TYPE_CHECKING:
-    from asd_stream.streamer.folder import SessionFolder
+    from asd_stream.streamer.storage.folder import SessionFolder
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -69,7 +69,7 @@ def _paired(folders: Sequence["SessionFolder"], references: Sequence[Path]) -> l
 
 
 def _shown(results: dict[str, Any]) -> str:
-    from asd_stream.streamer.measures import MEASURES
+    from asd_stream.streamer.conversation.measures import MEASURES
 
     def percent(rate: float | None) -> str:
         return "" if rate is None else f"{rate:.1%}"

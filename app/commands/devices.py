@@ -8,7 +8,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from asd_stream.streamer.microphone import input_devices
+    from asd_stream.streamer.audio.microphone import input_devices
 
     for device in input_devices():
         default = ", the default" if device.default else ""

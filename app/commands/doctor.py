@@ -35,8 +35,8 @@ def run(options: Namespace) -> int:
 def _microphone(options: Namespace) -> tuple[bool, str]:
     import numpy as np
 
-    from asd_stream.streamer.blocks import blocks_of
-    from asd_stream.streamer.microphone import Microphone
+    from asd_stream.streamer.audio.blocks import blocks_of
+    from asd_stream.streamer.audio.microphone import Microphone
 
     microphone = Microphone(options.input_device, keep_audio=False, seconds=5)
     peak_db = 20 * np.log10(np.abs(np.concatenate([*blocks_of(microphone)])).max(initial=0) + 1e-5)
@@ -55,13 +55,13 @@ def _disk(options: Namespace) -> tuple[bool, str]:
 def _speed(options: Namespace) -> tuple[bool, str]:
     from contextlib import closing
 
-    from asd_stream.streamer.blocks import blocks_of
+    from asd_stream.streamer.asr.scheduling import Scheduler
+    from asd_stream.streamer.audio.blocks import blocks_of
+    from asd_stream.streamer.audio.sources import FileSource, Span
     from asd_stream.streamer.engine import Engine
-    from asd_stream.streamer.evidence import Evidence
     from asd_stream.streamer.loading import load_models
-    from asd_stream.streamer.log import Log
-    from asd_stream.streamer.scheduling import Scheduler
-    from asd_stream.streamer.sources import FileSource, Span
+    from asd_stream.streamer.storage.evidence import Evidence
+    from asd_stream.streamer.storage.log import Log
 
     settings = settings_from(options)
     models = load_models(settings)

@@ -39,10 +39,10 @@ def run(options: Namespace) -> None:
     from asd_stream.models.speaker import VoiceModel
     from asd_stream.models.speaker_models import load_speaker_model
     from asd_stream.offline.speakers.labelled import by_transcript, one_person
-    from asd_stream.streamer.microphone import Microphone
-    from asd_stream.streamer.profiles import save_profile
+    from asd_stream.streamer.audio.microphone import Microphone
+    from asd_stream.streamer.audio.sources import FileSource, Source
     from asd_stream.streamer.settings import load_settings
-    from asd_stream.streamer.sources import FileSource, Source
+    from asd_stream.streamer.speakers.profiles import save_profile
     from asd_stream.terminal import say
 
     model, speaker, speech = VoiceModel(), load_speaker_model(options.speaker_model), load_settings().speech

@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from asd_stream.streamer.estimate_event import NOTICE
+    from asd_stream.streamer.events.estimates import NOTICE
 
     if not options.compare and (options.quick_thought or options.adapt_bert):
         raise SettingsError("--quick-thought and --adapt-bert go with --compare.")

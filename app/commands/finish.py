@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from asd_stream.offline.finishing import finish_session
-    from asd_stream.streamer.folder import SessionFolder
+    from asd_stream.streamer.storage.folder import SessionFolder
 
     folder = SessionFolder.open(options.folder)
     added = finish_session(folder, options.asr_model)

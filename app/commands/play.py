@@ -19,9 +19,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from asd_stream.offline.playback import as_one_run, play
-    from asd_stream.streamer.folder import SessionFolder
-    from asd_stream.streamer.log import Log, read_events
-    from asd_stream.streamer.routes import Served
+    from asd_stream.streamer.storage.folder import SessionFolder
+    from asd_stream.streamer.storage.log import Log, read_events
+    from asd_stream.streamer.web.routes import Served
     from asd_stream.terminal import print_json, print_lines, say
 
     events, log = list(read_events(SessionFolder.open(options.session).events)), Log()

@@ -13,8 +13,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from asd_stream.streamer.folder import SessionFolder
-    from asd_stream.streamer.report import render_report
+    from asd_stream.streamer.storage.folder import SessionFolder
+    from asd_stream.streamer.storage.report import render_report
 
     folder = SessionFolder.open(options.folder)
     if options.out.resolve().is_relative_to(folder.path.resolve()):

@@ -20,8 +20,8 @@ def run(options: Namespace) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
-    from asd_stream.streamer.retranscription import transcribe_again
-    from asd_stream.streamer.review import Review
+    from asd_stream.streamer.session.retranscription import transcribe_again
+    from asd_stream.streamer.session.review import Review
     from asd_stream.terminal import say
 
     settings = settings_from(options)

@@ -20,10 +20,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from asd_stream.streamer.events import Blinded
-    from asd_stream.streamer.review import Review
-    from asd_stream.streamer.server import Served
+    from asd_stream.streamer.session.library import Shelf
+    from asd_stream.streamer.session.review import Review
     from asd_stream.streamer.settings import load_settings
-    from asd_stream.streamer.shelf import Shelf
+    from asd_stream.streamer.web.server import Served
 
     again = load_settings(options.config)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

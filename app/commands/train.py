@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from asd_stream.offline.training.folds import check_enough
-    from asd_stream.streamer.estimate_event import NOTICE
+    from asd_stream.streamer.events.estimates import NOTICE
 
     settings = settings_from(options)
     if cohort := cohort_from(options, settings, check_enough):

@@ -12,8 +12,8 @@ from matplotlib.ticker import MaxNLocator
 from asd_stream.models.calibration import CODES
 from asd_stream.offline.batch.columns import words_by
 from asd_stream.offline.batch.entries import FLAGS, Entry
-from asd_stream.streamer.estimate_event import NOTICE
-from asd_stream.streamer.measures import MEASURES, Measure
+from asd_stream.streamer.conversation.measures import MEASURES, Measure
+from asd_stream.streamer.events.estimates import NOTICE
 
 _BY_AGE = ("talk_share", "words_per_turn", "mlu_words", "mattr_50")
 _LISTED = ("utterances", "talk_share", "words_per_turn", "mlu_words", "latency_s")
@@ -55,7 +55,7 @@ class Strip:
 
 
 def render_cohort(name: str, entries: Sequence[Entry], failures: Mapping[str, str]) -> str:
-    loader = ChoiceLoader([PackageLoader(__package__, "."), PackageLoader("asd_stream.streamer", "dashboard")])
+    loader = ChoiceLoader([PackageLoader(__package__, "."), PackageLoader("asd_stream.streamer.web", "dashboard")])
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     measures = {measure.name: measure for measure in MEASURES}
     withheld: dict[str, list[Entry]] = {}

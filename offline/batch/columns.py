@@ -9,8 +9,8 @@ from typing import Any
 from asd_stream.models.calibration import CODES
 from asd_stream.offline.batch.entries import FLAGS, Entry
 from asd_stream.offline.sheets import Rows, write_csv, write_xlsx
-from asd_stream.streamer.estimate_event import NOTICE
-from asd_stream.streamer.measures import MEASURES
+from asd_stream.streamer.conversation.measures import MEASURES
+from asd_stream.streamer.events.estimates import NOTICE
 
 
 @dataclass(frozen=True)

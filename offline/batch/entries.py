@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from asd_stream.models.errors import InputError
-from asd_stream.streamer.folder import SessionFolder
-from asd_stream.streamer.record import Record
-from asd_stream.streamer.summary import summary_of
+from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.storage.summary import summary_of
 
 _FEW_UTTERANCES = 50
 _MANY = 0.25

@@ -13,18 +13,18 @@ from asd_stream.models.acoustics import describe
 from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
 from asd_stream.models.errors import InputError
 from asd_stream.offline.batch.jobs import Job
-from asd_stream.offline.clips import Clip, clips_of
 from asd_stream.offline.formats.reading import Imported
-from asd_stream.streamer.editor import Editor
-from asd_stream.streamer.edits import with_pitch
-from asd_stream.streamer.estimate_event import Estimate
+from asd_stream.streamer.audio.clips import Clip, clips_of
+from asd_stream.streamer.audio.sources import FileSource
+from asd_stream.streamer.corrections.applying import Editor
+from asd_stream.streamer.corrections.splices import with_pitch
 from asd_stream.streamer.events import Language, Roles, SessionEnded, SessionStarted, Utterance
-from asd_stream.streamer.evidence import Evidence
-from asd_stream.streamer.folder import SessionFolder
-from asd_stream.streamer.log import Log
-from asd_stream.streamer.schema import Role
+from asd_stream.streamer.events.estimates import Estimate
 from asd_stream.streamer.settings import Settings
-from asd_stream.streamer.sources import FileSource
+from asd_stream.streamer.storage.evidence import Evidence
+from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.storage.log import Log
+from asd_stream.streamer.validation import Role
 
 if TYPE_CHECKING:
     from asd_stream.streamer.loading import Models
@@ -112,9 +112,9 @@ def _described(clips: Iterator[Clip], evidence: Evidence) -> Iterator[Clip]:
 
 
 def _transcribed(clips: Iterator[Clip], models: "Models", language: str) -> tuple[list[Utterance], str]:
-    from asd_stream.streamer.scheduling import BatchScheduler
-    from asd_stream.streamer.segmentation import Segment
-    from asd_stream.streamer.transcription import Transcriber
+    from asd_stream.streamer.asr.scheduling import BatchScheduler
+    from asd_stream.streamer.asr.transcription import Transcriber
+    from asd_stream.streamer.segmenting.cutting import Segment
 
     ids, heard, pieces = count(), [], []
     with closing(BatchScheduler(Transcriber(models.whisper, language))) as scheduler:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from asd_stream.models.errors import AsdStreamError, InputError
 from asd_stream.offline.formats.reading import Imported, Reading, read_transcripts
-from asd_stream.streamer.facts import Facts
-from asd_stream.streamer.schema import validated
-from asd_stream.streamer.sources import FileSource, Span
+from asd_stream.streamer.audio.sources import FileSource, Span
+from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.validation import validated
 
 _ASSUMED_S = 1800  # For a file that declares no length.
 _SECONDS_AN_UTTERANCE = 0.2  # A written utterance costs about as much as this much audio.

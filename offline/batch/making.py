@@ -17,16 +17,16 @@ from asd_stream.offline.batch.jobs import Job
 from asd_stream.offline.batch.staging import Stage
 from asd_stream.offline.batch.stamps import Recipe, Stamp, due, stamp_of
 from asd_stream.offline.rescoring import load_score, rescore
+from asd_stream.streamer.audio.sources import FileSource
 from asd_stream.streamer.events import Correction, FactsChanged, Redacted, Retranscribed
-from asd_stream.streamer.evidence import Evidence
-from asd_stream.streamer.facts import Facts
-from asd_stream.streamer.folder import SessionFolder
+from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.loading import Models, load_models
-from asd_stream.streamer.log import Log, read_events
-from asd_stream.streamer.schema import Event, validated
-from asd_stream.streamer.session import Session
+from asd_stream.streamer.session.run import Session
 from asd_stream.streamer.settings import AsrSettings, Settings
-from asd_stream.streamer.sources import FileSource
+from asd_stream.streamer.storage.evidence import Evidence
+from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.storage.log import Log, read_events
+from asd_stream.streamer.validation import Event, validated
 
 if TYPE_CHECKING:
     from asd_stream.models.score_model import ScoreModel
@@ -115,8 +115,8 @@ def _keep_corrections(task: Task, folder: SessionFolder, stamp: Stamp, before: S
     if not task.job.needs_whisper or stamp["made"] | {"words": None} != before["made"] | {"words": None}:
         _update(task, folder, before | {"facts": stamp["facts"], "outdated": True}, before)
         return "kept"
-    from asd_stream.streamer.desk import Desk
-    from asd_stream.streamer.retranscription import transcribe_again
+    from asd_stream.streamer.session.owner import Desk
+    from asd_stream.streamer.session.retranscription import transcribe_again
 
     folder.describe(scored_with=None, audio=[span.described for span in task.job.spans])
     with closing(Log(folder.events)) as log, closing(Desk(log, Evidence(folder.evidence))) as desk:

@@ -13,8 +13,8 @@ from asd_stream.offline.formats.reading import SUFFIXES, Reading
 from asd_stream.offline.formats.speakers import to_speakers
 from asd_stream.offline.tables import Row, Table, read_table
 from asd_stream.offline.values import age_between, to_age, to_language
-from asd_stream.streamer.facts import Facts
-from asd_stream.streamer.schema import validated
+from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.validation import validated
 
 _FILE = r"(_?(file|path))?(_?(name|path))?"
 _SECONDS = r"(_?time)?(_(in_)?(s|secs?|seconds|(hh?_)?mm?_ss))?"

@@ -12,7 +12,7 @@ from asd_stream.models.errors import InputError
 from asd_stream.offline.batch.jobs import Job
 from asd_stream.offline.batch.stamps import Stamp, origin_of
 from asd_stream.offline.batch.study import OWN_FILES
-from asd_stream.streamer.folder import SessionFolder
+from asd_stream.streamer.storage.folder import SessionFolder
 
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _Origin = dict[str, Any]

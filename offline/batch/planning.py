@@ -15,8 +15,8 @@ from asd_stream.offline.batch.study import is_study
 from asd_stream.offline.formats import reading as formats
 from asd_stream.offline.formats.reading import Reading
 from asd_stream.offline.formats.tabular import table_of
-from asd_stream.streamer.facts import Facts
-from asd_stream.streamer.folder import SessionFolder
+from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.storage.folder import SessionFolder
 
 RECORDINGS = (
     ".3gp", ".aac", ".aif", ".aifc", ".aiff", ".amr", ".avi", ".caf", ".flac", ".m2ts", ".m4a", ".m4v", ".mka", ".mkv",

@@ -15,8 +15,8 @@ from asd_stream.offline.batch.progress import Meter
 from asd_stream.offline.batch.staging import clear_stages
 from asd_stream.offline.batch.stamps import Recipe, due, stamp_of
 from asd_stream.offline.batch.study import TABLE, holding, write_study
-from asd_stream.streamer.folder import SessionFolder
 from asd_stream.streamer.settings import Settings
+from asd_stream.streamer.storage.folder import SessionFolder
 
 _SCORING_SHARE = 0.1  # Of a recording's whole cost.
 

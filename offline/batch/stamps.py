@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 
 from asd_stream.offline.batch.jobs import Job
 from asd_stream.offline.rescoring import file_digest, model_stamp
-from asd_stream.streamer.folder import SessionFolder
 from asd_stream.streamer.settings import Settings
+from asd_stream.streamer.storage.folder import SessionFolder
 
 Stamp = dict[str, Any]
 Due = Literal["nothing", "scoring", "everything"]

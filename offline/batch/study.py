@@ -11,7 +11,7 @@ from asd_stream.offline.batch.cohort import render_cohort
 from asd_stream.offline.batch.columns import write_table
 from asd_stream.offline.batch.entries import Entry, entry_of
 from asd_stream.offline.batch.staging import clear_stages
-from asd_stream.streamer.folder import SessionFolder, write_whole
+from asd_stream.streamer.storage.folder import SessionFolder, write_whole
 
 TABLE, WORKBOOK, DICTIONARY, PAGE = "sessions.csv", "sessions.xlsx", "dictionary.csv", "cohort.html"
 OWN_FILES = (TABLE, WORKBOOK, DICTIONARY, PAGE)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.events import Utterance
-from asd_stream.streamer.facts import Facts
+from asd_stream.streamer.events.facts import Facts
 
 Timed = tuple[int, int, Utterance]
 """With its start and end in milliseconds."""

@@ -10,10 +10,10 @@ from asd_stream.offline import tables
 from asd_stream.offline.formats import chat, elan, rttm, salt, tabular, textgrid
 from asd_stream.offline.formats.speakers import Assignment, roles_of
 from asd_stream.offline.formats.transcript import Line, Transcript
-from asd_stream.streamer.decoding import MOST_HOURS
+from asd_stream.streamer.audio.decoding import MOST_HOURS
+from asd_stream.streamer.conversation.tally import fillers_of
 from asd_stream.streamer.events import Utterance
-from asd_stream.streamer.schema import Role
-from asd_stream.streamer.tally import fillers_of
+from asd_stream.streamer.validation import Role
 
 _READERS: dict[str, Callable[[Path, str | None], Transcript]] = {
     ".cha": chat.read,

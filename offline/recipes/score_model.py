@@ -22,13 +22,13 @@ from asd_stream.models.score_card import FeatureSettings, Scope, ScoreCard
 from asd_stream.models.score_model import save_score_model
 from asd_stream.offline.recipes.corpus import read_clips
 from asd_stream.offline.training.fitting import Example, fit
+from asd_stream.streamer.conversation.turns import exchanges_of
+from asd_stream.streamer.conversation.words import words_of
 from asd_stream.streamer.events import Utterance
-from asd_stream.streamer.evidence import Evidence
-from asd_stream.streamer.features import streams_of
-from asd_stream.streamer.schema import Role
+from asd_stream.streamer.scoring.features import streams_of
 from asd_stream.streamer.settings import load_settings
-from asd_stream.streamer.turns import exchanges_of
-from asd_stream.streamer.words import words_of
+from asd_stream.streamer.storage.evidence import Evidence
+from asd_stream.streamer.validation import Role
 
 # Chen, Gau and Lee (2020). Table 1: sessions with each code. The 0.5 stands for a code that they never saw.
 TABLE_1 = {"OINF": (46, 29, 13), "CONV": (25, 43, 18, 2), "INS": (8, 33, 40, 7), "ARSC": (45, 24, 19, 0.5)}

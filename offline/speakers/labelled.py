@@ -9,17 +9,17 @@ from asd_stream.models.audio import Floats, to_samples
 from asd_stream.models.errors import InputError
 from asd_stream.models.speaker import VoiceModel
 from asd_stream.models.speaker_models import SpeakerModel
-from asd_stream.offline.clips import clips_of
 from asd_stream.offline.formats.reading import SUFFIXES, Reading, read_transcripts
-from asd_stream.streamer.blocks import blocks_of
+from asd_stream.streamer.audio.blocks import blocks_of
+from asd_stream.streamer.audio.clips import clips_of
+from asd_stream.streamer.audio.sources import FileSource, Source, Span
 from asd_stream.streamer.events import Utterance
-from asd_stream.streamer.folder import SessionFolder
-from asd_stream.streamer.listening import Listening
-from asd_stream.streamer.profiles import Example
-from asd_stream.streamer.prototypes import SHORTEST_S
-from asd_stream.streamer.schema import Role
+from asd_stream.streamer.segmenting.segmenter import Listening
 from asd_stream.streamer.settings import SpeechSettings
-from asd_stream.streamer.sources import FileSource, Source, Span
+from asd_stream.streamer.speakers.profiles import Example
+from asd_stream.streamer.speakers.prototypes import SHORTEST_S
+from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.validation import Role
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from asd_stream.offline.formats.reading import SUFFIXES, Reading
 from asd_stream.offline.speakers.evaluation import Table, evaluate
 from asd_stream.offline.speakers.labelled import by_session, by_transcript, transcript_beside
 from asd_stream.offline.speakers.training import SHOTS, Task, train_protonet
-from asd_stream.streamer.folder import SessionFolder
+from asd_stream.streamer.storage.folder import SessionFolder
 
 
 def train_site_model(

@@ -10,7 +10,7 @@ from asd_stream.offline.training.calibrating import calibrate, prefix_lengths
 from asd_stream.offline.training.cohort import ScoredSession
 from asd_stream.offline.training.fitting import Example
 from asd_stream.offline.training.validation import Forecast
-from asd_stream.streamer.features import word_counts
+from asd_stream.streamer.scoring.features import word_counts
 
 MEAN, WORD_COUNT, AGE = "mean", "word count", "age"
 _STREAM = "baseline"

@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 
 from asd_stream.models.calibration import Calibration, Doubles
 from asd_stream.offline.training.folds import Indices
-from asd_stream.streamer.scope import FEWEST_EXCHANGES
+from asd_stream.streamer.scoring.scope import FEWEST_EXCHANGES
 
 _PREFIXES = 8
 _STRONGEST = 0.99

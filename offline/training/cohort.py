@@ -12,11 +12,11 @@ from asd_stream.models.calibration import Doubles
 from asd_stream.models.score_card import FeatureSettings
 from asd_stream.offline.training.fitting import Example
 from asd_stream.offline.training.progress import tracked
+from asd_stream.streamer.conversation.turns import Exchange
 from asd_stream.streamer.events import Roles
-from asd_stream.streamer.evidence import Evidence
-from asd_stream.streamer.facts import Facts
-from asd_stream.streamer.features import streams_of
-from asd_stream.streamer.turns import Exchange
+from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.scoring.features import streams_of
+from asd_stream.streamer.storage.evidence import Evidence
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from asd_stream.offline.training.progress import tracked
 from asd_stream.offline.training.quick_thought import QuickThought
 from asd_stream.offline.training.results import ByItem, scores_of
 from asd_stream.offline.training.validation import cross_validate, network_learner
-from asd_stream.streamer.evidence import Evidence
+from asd_stream.streamer.conversation.turns import Turn, text_of
 from asd_stream.streamer.settings import TrainingSettings
-from asd_stream.streamer.turns import Turn, text_of
+from asd_stream.streamer.storage.evidence import Evidence
 
 _LEVELS: tuple[Level, ...] = ("sentence", "turn", "joint")
 _ORDERS: tuple[Order, ...] = ("adult-first", "child-first")

@@ -18,7 +18,7 @@ from asd_stream.offline.training.quick_thought import QuickThought
 from asd_stream.offline.training.results import Results, marks_of, results_of
 from asd_stream.offline.training.train import basis_of, caution_of, described, method_of, site_bert
 from asd_stream.offline.training.validation import predict
-from asd_stream.streamer.scope import OVERRIDDEN, outside_scope, unknown_age
+from asd_stream.streamer.scoring.scope import OVERRIDDEN, outside_scope, unknown_age
 from asd_stream.streamer.settings import Settings
 
 

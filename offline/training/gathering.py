@@ -15,12 +15,12 @@ from asd_stream.offline.training.cohort import Cohort, ScoredSession
 from asd_stream.offline.training.joining import Match, join
 from asd_stream.offline.training.labels import Labels, participant_key
 from asd_stream.offline.training.progress import tracked
-from asd_stream.streamer.facts import Facts
-from asd_stream.streamer.fold import Fold
-from asd_stream.streamer.folder import SessionFolder
-from asd_stream.streamer.schema import validated
-from asd_stream.streamer.scope import too_little
+from asd_stream.streamer.conversation.tracker import Fold
+from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.scoring.scope import too_little
 from asd_stream.streamer.settings import Settings
+from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.validation import validated
 
 
 @dataclass(frozen=True)

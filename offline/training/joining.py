@@ -12,7 +12,7 @@ import numpy as np
 from asd_stream.models.errors import InputError
 from asd_stream.offline.training.labels import Label, Labels, participant_key, visit_key
 from asd_stream.offline.values import day_is_first, to_date
-from asd_stream.streamer.facts import Facts
+from asd_stream.streamer.events.facts import Facts
 
 _DATE = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)|^(19|20)\d{6}$")
 _VISIT_IN_TABLE = "visit", "session"  # A column headed "session" numbers the visits, unless it names the sessions.

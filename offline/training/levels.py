@@ -5,9 +5,9 @@ from typing import Literal
 
 from asd_stream.models.audio import Floats
 from asd_stream.models.score_card import Order, ZScores
-from asd_stream.streamer.evidence import Evidence
-from asd_stream.streamer.features import acoustic_stream
-from asd_stream.streamer.turns import Exchange, Turn
+from asd_stream.streamer.conversation.turns import Exchange, Turn
+from asd_stream.streamer.scoring.features import acoustic_stream
+from asd_stream.streamer.storage.evidence import Evidence
 
 Level = Literal["sentence", "turn", "joint"]
 

@@ -15,7 +15,7 @@ from asd_stream.offline.sheets import write_csv
 from asd_stream.offline.training.cohort import ScoredSession
 from asd_stream.offline.training.folds import Split
 from asd_stream.offline.training.validation import Predictions
-from asd_stream.streamer.estimate_event import NOTICE
+from asd_stream.streamer.events.estimates import NOTICE
 
 _PAGES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),

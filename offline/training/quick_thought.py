@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pack_sequence
 
 from asd_stream.models.audio import Floats
 from asd_stream.offline.training.progress import tracked
-from asd_stream.streamer.words import words_of
+from asd_stream.streamer.conversation.words import words_of
 
 _WIDTH = 64
 _WINDOW, _NEGATIVES, _PAIRS = 5, 5, 1024

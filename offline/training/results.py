@@ -11,7 +11,7 @@ from asd_stream.offline.training.cohort import ScoredSession, codes_of, particip
 from asd_stream.offline.training.folds import FEWEST_PARTICIPANTS, Indices, Split
 from asd_stream.offline.training.metrics import Scores, chance_limit, score, shift_from_base
 from asd_stream.offline.training.validation import Predictions, cross_validate
-from asd_stream.streamer.scope import FEWEST_EXCHANGES
+from asd_stream.streamer.scoring.scope import FEWEST_EXCHANGES
 
 MODEL = "model"
 _MINUTES = (1, 2, 3, 5, 10, 15, 20, 30, 45, 60)

@@ -16,8 +16,8 @@ import soundfile
 import asd_stream
 from asd_stream.cli import main
 from asd_stream.models.checkpoints import cache_folder
-from asd_stream.streamer.folder import SessionFolder
-from asd_stream.streamer.words import words_of
+from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.storage.folder import SessionFolder
 
 QUICK = ("--asr-model", "tiny", "--language", "en", "--json")
 

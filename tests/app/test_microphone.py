@@ -15,8 +15,8 @@ import pytest
 import soundfile
 
 import asd_stream
-from asd_stream.streamer.folder import SessionFolder
-from asd_stream.streamer.words import words_of
+from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.storage.folder import SessionFolder
 
 QUICK = ("--asr-model", "tiny", "--language", "en", "--first-speaker", "adult", "--json")
 

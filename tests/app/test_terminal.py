@@ -3,10 +3,10 @@
 import pytest
 from rich.console import Console
 
+from asd_stream.streamer.audio.sources import FileSource
 from asd_stream.streamer.events import Provisional, SessionStarted
-from asd_stream.streamer.facts import Facts
-from asd_stream.streamer.session import Session
-from asd_stream.streamer.sources import FileSource
+from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.session.run import Session
 from asd_stream.terminal import View
 
 

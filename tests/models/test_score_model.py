@@ -7,11 +7,11 @@ from safetensors.torch import load, save
 
 from asd_stream.models.errors import ModelError
 from asd_stream.models.score_model import load_score_model
-from asd_stream.streamer.estimates import Estimator
+from asd_stream.streamer.conversation.turns import exchanges_of
 from asd_stream.streamer.events import Utterance
-from asd_stream.streamer.evidence import Evidence
-from asd_stream.streamer.facts import Facts
-from asd_stream.streamer.turns import exchanges_of
+from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.scoring.estimator import Estimator
+from asd_stream.streamer.storage.evidence import Evidence
 
 # Trained on simulated transcripts. Every later release must open it, so it is never made again.
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "v1" / "score-model"

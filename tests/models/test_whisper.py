@@ -7,7 +7,7 @@ from asd_stream.models import checkpoints
 from asd_stream.models.errors import DeviceError, ModelError
 from asd_stream.models.timed_words import TimedWord, in_one_script, without_loop
 from asd_stream.models.whisper import Whisper, Window, whisper_checkpoint
-from asd_stream.streamer.words import words_of
+from asd_stream.streamer.conversation.words import words_of
 
 OPTIONS = {"threads": 1, "window_s": 10, "beam": 1}
 

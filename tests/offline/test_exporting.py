@@ -17,9 +17,9 @@ from asd_stream.offline import tables
 from asd_stream.offline.exporting import WRITERS
 from asd_stream.offline.formats.document import Document
 from asd_stream.offline.formats.reading import Reading, read_transcripts
+from asd_stream.streamer.conversation.words import words_of
 from asd_stream.streamer.events import Utterance
-from asd_stream.streamer.facts import Facts
-from asd_stream.streamer.words import words_of
+from asd_stream.streamer.events.facts import Facts
 
 LINES = [
     (0.5, 2.25, "adult", 'Café at 3:30, or "later"?'),

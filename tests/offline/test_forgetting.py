@@ -4,7 +4,7 @@ import json
 import pytest
 
 from asd_stream.cli import main
-from asd_stream.streamer.folder import SessionFolder
+from asd_stream.streamer.storage.folder import SessionFolder
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from websockets.sync.client import connect
 
 from asd_stream.offline.playback import timed
 from asd_stream.streamer.events import Utterance
-from asd_stream.streamer.log import read_events
+from asd_stream.streamer.storage.log import read_events
 
 
 @pytest.fixture

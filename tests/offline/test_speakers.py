@@ -21,8 +21,8 @@ from asd_stream.models.speaker_models import load_speaker_model
 from asd_stream.offline.speakers import site
 from asd_stream.offline.speakers.evaluation import evaluate, macro_f1
 from asd_stream.offline.speakers.training import Task
-from asd_stream.streamer.evidence import Evidence
-from asd_stream.streamer.profiles import load_profile
+from asd_stream.streamer.speakers.profiles import load_profile
+from asd_stream.streamer.storage.evidence import Evidence
 
 QUICK = {"asr_model": "tiny", "language": "en"}
 NETWORKS = {

@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 import asd_stream
-from asd_stream.streamer.words import words_of
+from asd_stream.streamer.conversation.words import words_of
 
 QUICK = {"asr_model": "tiny", "language": "en", "first_speaker": "adult"}
 

@@ -5,7 +5,7 @@ import pytest
 
 from asd_stream.offline.batch.planning import plan
 from asd_stream.offline.formats.reading import Reading
-from asd_stream.streamer.facts import Facts
+from asd_stream.streamer.events.facts import Facts
 
 MANIFEST = """file,participant,visit,age,language,examiner,module,transcript,start,end
 a.wav,P1,1,12.5,en,AB,3,,1.5,8

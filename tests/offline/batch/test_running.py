@@ -12,11 +12,11 @@ from asd_stream.models.whisper import Whisper
 from asd_stream.offline.batch import making
 from asd_stream.offline.batch.staging import Stage
 from asd_stream.offline.batch.study import holding, rewrite_study
-from asd_stream.streamer.editor import Editor
+from asd_stream.streamer.corrections.applying import Editor
 from asd_stream.streamer.events import WordsEdited
-from asd_stream.streamer.evidence import Evidence
-from asd_stream.streamer.folder import SessionFolder
-from asd_stream.streamer.log import Log
+from asd_stream.streamer.storage.evidence import Evidence
+from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.storage.log import Log
 
 QUICK = ("--asr-model", "tiny", "--language", "en")
 

@@ -13,12 +13,12 @@ from asd_stream.offline.training.evaluate import compare_levels
 from asd_stream.offline.training.levels import units_of
 from asd_stream.offline.training.train import train
 from asd_stream.offline.training.validation import forecast_of
-from asd_stream.streamer.estimates import Estimator
+from asd_stream.streamer.conversation.turns import exchanges_of
 from asd_stream.streamer.events import Utterance
-from asd_stream.streamer.evidence import Evidence
-from asd_stream.streamer.facts import Facts
+from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.scoring.estimator import Estimator
 from asd_stream.streamer.settings import load_settings
-from asd_stream.streamer.turns import exchanges_of
+from asd_stream.streamer.storage.evidence import Evidence
 
 
 @pytest.fixture(scope="module")

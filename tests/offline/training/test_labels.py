@@ -9,7 +9,7 @@ import pytest
 from asd_stream.models.errors import AsdStreamError
 from asd_stream.offline.training.joining import join
 from asd_stream.offline.training.labels import read_labels
-from asd_stream.streamer.facts import Facts
+from asd_stream.streamer.events.facts import Facts
 
 SESSIONS = {
     "a": Facts(participant="007", visit="1"),

@@ -12,11 +12,11 @@ import pytest
 from asd_stream.cli import main
 from asd_stream.models.bert import Bert
 from asd_stream.models.score_model import load_score_model
-from asd_stream.streamer.estimates import Estimator
-from asd_stream.streamer.evidence import Evidence
-from asd_stream.streamer.facts import Facts
-from asd_stream.streamer.folder import SessionFolder
-from asd_stream.streamer.turns import exchanges_of
+from asd_stream.streamer.conversation.turns import exchanges_of
+from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.scoring.estimator import Estimator
+from asd_stream.streamer.storage.evidence import Evidence
+from asd_stream.streamer.storage.folder import SessionFolder
 
 QUICK = "[training]\nfolds = 3\nrepeats = 2\nmembers = 3\nsteps = 30\n"
 

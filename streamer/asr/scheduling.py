@@ -1,0 +1,141 @@
+"""When Whisper runs, and on how much. This is all that differs between live, batch and pushed audio."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+
+from asd_stream.models.audio import to_samples
+from asd_stream.streamer.asr.transcription import Heard, Transcriber
+from asd_stream.streamer.segmenting.cutting import Segment
+
+_BATCH = to_samples(30)
+_REMEMBERED = 8  # Segments, as context for those to come.
+_DRAFT_EVERY = to_samples(2.4)
+_RESTED = to_samples(4)  # So long after a segment ends, Whisper has time for drafts.
+
+
+class Scheduler:
+    """Each segment is transcribed alone, at once: the result depends on the audio and nothing else."""
+
+    def __init__(self, transcriber: Transcriber) -> None:
+        self.transcriber = transcriber
+        self.oldest: Segment | None = None
+        """The first segment that has not been returned."""
+        # The extra thread has the next call ready, so that no worker waits for Python.
+        self._workers = ThreadPoolExecutor(transcriber.recogniser.workers + 1, "whisper")
+        self._waiting: deque[Segment] = deque()
+        self._running: deque[tuple[Segment, Future[list[Heard]]]] = deque()
+        self._earlier: deque[Segment] = deque(maxlen=_REMEMBERED)
+
+    def submit(self, segment: Segment) -> None:
+        self.oldest = self.oldest or segment
+        self._waiting.append(segment)
+        if self._is_due():
+            self._start(_BATCH)
+
+    def collect(self) -> list[Heard]:
+        """What is ready, in the order submitted."""
+        return self._wait(leaving=0)
+
+    def draft(self, start: int, now: int, so_far: Callable[[], Segment | None]) -> Heard | None:
+        """The first words of the segment that has been open since `start`, if there was time for them."""
+        return None
+
+    def finish(self) -> Iterator[Heard]:
+        """Each batch as it is ready, so that its analysis runs beside Whisper's work on the next."""
+        share = min(_BATCH, _length(self._waiting) // 2)
+        while self._waiting:
+            self._start(share)
+        while self._running:
+            yield from self._wait(leaving=len(self._running) - 1)
+        yield from self.transcriber.transcribe([], self._earlier, last=True)
+
+    def close(self) -> None:
+        self._workers.shutdown(cancel_futures=True)
+
+    def _is_due(self) -> bool:
+        return True
+
+    def _start(self, samples: int) -> None:
+        batch = [self._waiting.popleft()]
+        while self._waiting and _length(batch) < samples:
+            batch.append(self._waiting.popleft())
+        if not self.transcriber.language:
+            wait([running for _, running in self._running])
+        self._running.append((batch[0], self._transcribe(batch)))
+        self._earlier += batch
+
+    def _transcribe(self, segments: list[Segment]) -> Future[list[Heard]]:
+        return self._workers.submit(self.transcriber.transcribe, segments, tuple(self._earlier))
+
+    def _wait(self, *, leaving: int) -> list[Heard]:
+        heard = []
+        while len(self._running) > leaving:
+            heard += self._running.popleft()[1].result()
+        self.oldest = self._running[0][0] if self._running else next(iter(self._waiting), None)
+        return heard
+
+
+class BatchScheduler(Scheduler):
+    """Full batches only, so the same audio gives the same batches, however many workers there are."""
+
+    def collect(self) -> list[Heard]:
+        return self._wait(leaving=3)
+
+    def _is_due(self) -> bool:
+        return _length(self._waiting) >= _BATCH
+
+
+class LiveScheduler(Scheduler):
+    """A worker takes whatever is waiting as soon as it is free, so under load it batches and catches up."""
+
+    def __init__(self, transcriber: Transcriber, wake: threading.Event) -> None:
+        super().__init__(transcriber)
+        self._wake = wake
+        self._drafting: tuple[Segment, Future[list[Heard]]] | None = None
+        self._drafted: Heard | None = None
+
+    def collect(self) -> list[Heard]:
+        # Past a full batch, the audio still to come can wait on the disk rather than here.
+        heard = []
+        while self._running and (self._running[0][1].done() or _length(self._waiting) > _BATCH):
+            heard += self._wait(leaving=len(self._running) - 1)
+            self._start_due()
+        return heard
+
+    def _start_due(self) -> None:
+        while self._waiting and self._is_due():
+            self._start(_BATCH)
+
+    def draft(self, start: int, now: int, so_far: Callable[[], Segment | None]) -> Heard | None:
+        if self._drafted and self._drafted.segment.start != start:
+            self._drafted = None
+        if self._drafting and self._drafting[1].done():
+            (drafted, future), self._drafting = self._drafting, None
+            if drafted.start == start:
+                [heard], kept = future.result(), self._drafted.words[:-1] if self._drafted else ()
+                self._drafted = Heard(drafted, kept + heard.words, heard.language)
+            return self._drafted
+        rested = not self._earlier or now >= self._earlier[-1].end + _RESTED
+        idle = self.transcriber.language and not self._drafting and not self.oldest
+        since = self._drafted.segment.end if self._drafted else start
+        if rested and idle and now >= since + _DRAFT_EVERY and (whole := so_far()):
+            # Only what is new is heard, from the last word drafted, which may have been cut short.
+            since = to_samples(self._drafted.words[-1].start_s) if self._drafted and self._drafted.words else since
+            new = replace(whole, start=since, audio=whole.unpadded[since - start :], lead=0)
+            self._drafting = whole, self._transcribe([new])
+        return None
+
+    def _is_due(self) -> bool:
+        return len(self._running) < (self.transcriber.recogniser.workers if self.transcriber.language else 1)
+
+    def _transcribe(self, segments: list[Segment]) -> Future[list[Heard]]:
+        running = super()._transcribe(segments)
+        running.add_done_callback(lambda _: self._wake.set())
+        return running
+
+
+def _length(segments: Iterable[Segment]) -> int:
+    return sum(len(segment.audio) for segment in segments)

@@ -1,0 +1,243 @@
+"""Count the measures one utterance at a time. The state is bounded, so a step costs the same in the tenth hour."""
+
+import math
+import re
+from bisect import bisect_right
+from collections import Counter, deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import accumulate, pairwise
+
+from asd_stream.streamer.conversation.measures import MATTR_WINDOW, MEASURES, NDW_WORDS, REPLY_S, RUN, Side
+from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.events import Measures, Reading, Utterance
+from asd_stream.streamer.validation import OPPOSITE, Role
+
+_UM, _UH = {"um", "umm", "uhm", "erm"}, {"uh", "uhh"}
+FILLERS = frozenset({*_UM, *_UH, "呃"})
+_UM_IS_A_WORD = ("de", "fo", "is", "lb", "pt")
+_SENTENCE_END = re.compile(
+    r"(?:(?<=[?!])|(?<=[^.]\.)(?<!Mr\.)(?<!Ms\.)(?<!Dr\.)(?<!Mrs\.)(?<!\.\w\.))\s+|(?<=[。？！])|(?<=[一-鿿][?!])"
+)
+_QUESTION = re.compile(r"[?？؟]\W*$|[吗嗎]\W*$")
+
+Pair = tuple[str, str]
+Found = tuple[float | None, int]  # A value and its sample size.
+
+
+def fillers_of(language: str | None) -> frozenset[str]:
+    return FILLERS - {"um"} if language in _UM_IS_A_WORD else FILLERS
+
+
+@dataclass(frozen=True)
+class _Said:
+    words: tuple[str, ...]
+    sentences: int
+    questions: int
+    um: int
+    uh: int
+
+
+@lru_cache(maxsize=4_000)
+def _said(text: str, tokens: tuple[str, ...] | None, language: str | None) -> _Said:
+    """A transcriber's line is one sentence, whatever its punctuation."""
+    fillers = fillers_of(language)
+    sentences = _SENTENCE_END.split(text) if tokens is None else [text]
+    spoken = [words_of(sentence) for sentence in sentences]
+    counted = [[word for word in each if word not in fillers] for each in spoken] if tokens is None else [[*tokens]]
+    return _Said(
+        words=tuple(word.lower() for each in counted for word in each),
+        sentences=sum(map(bool, counted)),
+        questions=sum(bool(_QUESTION.search(sentence)) for sentence in sentences),
+        um=sum(word in _UM and word in fillers for each in spoken for word in each),
+        uh=sum(word in _UH for each in spoken for word in each),
+    )
+
+
+@dataclass
+class _Speaker:
+    sums: Counter[str] = field(default_factory=Counter)
+    talk_s: float = 0
+    worded_s: float = 0
+    first_words: set[str] = field(default_factory=set)
+    window: deque[str] = field(default_factory=lambda: deque(maxlen=MATTR_WINDOW))
+    turn_pairs: set[Pair] = field(default_factory=set)
+    utterance_pairs: set[Pair] = field(default_factory=set)
+    open_questions: list[float] = field(default_factory=list)
+    """When each ended."""
+    end_s: float = -math.inf
+    # How often each rounded value came: enough for a median.
+    latencies: Counter[float] = field(default_factory=Counter)
+    pitches: Counter[float] = field(default_factory=Counter)
+    ranges: Counter[float] = field(default_factory=Counter)
+
+
+class Tally:
+    """Takes utterances in the order spoken. `other` stays out."""
+
+    def __init__(self) -> None:
+        self._speakers: dict[Role, _Speaker] = {"child": _Speaker(), "adult": _Speaker()}
+        self._sums: Counter[str] = Counter()
+        self._heard: Role | None = None  # Who made the last sound.
+        self._unpaired: Role | None = None
+        self._turn: Role | None = None  # Who said the last words.
+        self._awaits_child = False
+        self._run = 0
+        self._initiated = False  # By the last sound.
+
+    def step(self, utterance: Utterance, language: str | None = None, within: "Tally | None" = None) -> None:
+        """An activity's tally is `within` the session's, which has been stepped and knows what came just before."""
+        if utterance.role == "other":
+            return
+        own, said = self._speakers[utterance.role], _said(utterance.text, utterance.tokens, language)
+        own.sums[utterance.kind] += 1
+        own.sums["questions"] += said.questions
+        own.sums["sentences"] += said.sentences
+        if utterance.tokens is not None:
+            own.sums.update(transcribed=1, um=said.um, uh=said.uh)
+        if utterance.start_s is not None and utterance.end_s is not None:
+            self._time(utterance, utterance.start_s, utterance.end_s, said)
+            own.sums["initiations"] += (within or self)._initiated
+        if said.words:
+            self._count(utterance, said)
+        if utterance.pitch_hz and utterance.pitch_range_st is not None and not utterance.overlap:
+            own.pitches[round(utterance.pitch_hz)] += 1
+            own.ranges[round(utterance.pitch_range_st, 1)] += 1
+
+    def interrupt(self) -> None:
+        """What comes next does not follow on: a span was left out or not heard, or another activity came between."""
+        self._heard = self._unpaired = self._turn = None
+        self._awaits_child, self._run = False, 0
+        for speaker in self._speakers.values():
+            speaker.open_questions, speaker.turn_pairs, speaker.utterance_pairs = [], set(), set()
+
+    def _time(self, utterance: Utterance, start_s: float, end_s: float, said: _Said) -> None:
+        role = utterance.role
+        own, partner = self._speakers[role], self._speakers[OPPOSITE[role]]
+        after_silence = round(start_s - max(own.end_s, partner.end_s), 3) >= REPLY_S
+        self._initiated = after_silence and (self._heard is not None or not self._total("timed"))
+        if after_silence or self._heard is None:
+            self._unpaired, self._awaits_child, self._run = None, False, 0
+        elif self._heard != role and (latency_s := round(start_s - partner.end_s, 3)) < REPLY_S:
+            own.latencies[round(latency_s, 2)] += 1
+        paired = self._unpaired == OPPOSITE[role]
+        self._sums["turns"] += paired
+        self._heard, self._unpaired = role, None if paired else role
+
+        for asker in (own, partner):
+            waiting = [asked_s for asked_s in asker.open_questions if round(start_s - asked_s, 3) < REPLY_S]
+            asker.sums["unanswered"] += len(asker.open_questions) - len(waiting)
+            asker.open_questions = waiting
+        partner.sums["answered"] += len(partner.open_questions)
+        partner.open_questions = []
+        own.open_questions += [end_s] * said.questions
+
+        own.sums["timed"] += 1
+        own.sums["overlaps"] += utterance.overlap or start_s < partner.end_s
+        own.talk_s += end_s - start_s
+        own.end_s = max(own.end_s, end_s)
+        if said.words:
+            if not utterance.unintelligible:
+                own.worded_s += end_s - start_s
+                own.sums["timed_words"] += len(said.words)
+            if role == "child" and self._awaits_child:
+                self._run += 1
+                self._sums.update(exchanges=1, runs=self._run == RUN)
+                self._sums["longest"] = max(self._sums["longest"], self._run)
+            self._awaits_child = role == "adult"
+
+    def _count(self, utterance: Utterance, said: _Said) -> None:
+        own, partner = self._speakers[utterance.role], self._speakers[OPPOSITE[utterance.role]]
+        sums, pairs = own.sums, list(pairwise(said.words))
+        if self._turn != utterance.role:
+            self._turn, own.turn_pairs = utterance.role, set()
+            sums["turns"] += 1
+        if not utterance.unintelligible:
+            sums["mlu_words"] += len(said.words)
+            sums["mlu_utterances"] += said.sentences
+        own.first_words.update(said.words[: max(0, NDW_WORDS - sums["words"])])
+        sums["words"] += len(said.words)
+        types = []
+        for word in said.words:
+            own.window.append(word)
+            if len(own.window) == MATTR_WINDOW:
+                types.append(len(set(own.window)))
+        sums["windows"] += len(types)
+        sums["window_types"] += sum(types)
+        sums["echoed"] += _words_in(at for at, pair in enumerate(pairs) if pair in partner.turn_pairs)
+        first_at = {pair: at for at, pair in reversed(list(enumerate(pairs)))}
+        sums["repeated"] += _words_in(
+            at for at, pair in enumerate(pairs) if pair in own.utterance_pairs or first_at[pair] < at - 1
+        )
+        own.utterance_pairs = set(pairs)
+        own.turn_pairs |= own.utterance_pairs
+
+    def read(self, activity: str | None = None) -> Measures:
+        found: dict[Side, dict[str, Found]] = {"child": self._of("child"), "adult": self._of("adult")}
+        timed, exchanges = self._total("timed"), self._sums["exchanges"]
+        found["both"] = {
+            "conversational_turns": (self._sums["turns"] if timed else None, timed),
+            "runs": (self._sums["runs"], exchanges),
+            "longest_run": (self._sums["longest"], exchanges),
+        }
+        readings: dict[Side, dict[str, Reading]] = {side: {} for side in found}
+        for measure in MEASURES:
+            for side in measure.sides:
+                value, n = found[side][measure.name]
+                shown = None if value is None or n < measure.minimum else round(value, measure.digits or None)
+                readings[side][measure.name] = {"value": shown, "n": n}
+        return Measures(activity=activity, child=readings["child"], adult=readings["adult"], both=readings["both"])
+
+    def _total(self, name: str) -> int:
+        return sum(speaker.sums[name] for speaker in self._speakers.values())
+
+    def _of(self, role: Role) -> dict[str, Found]:
+        own, timed, worded = self._speakers[role], self._total("timed"), self._total("words")
+        sums, words = own.sums, own.sums["words"]
+        both_s = sum(speaker.talk_s for speaker in self._speakers.values())
+        return {
+            "talk_s": (own.talk_s if timed else None, sums["timed"]),
+            "talk_share": (_ratio(100 * own.talk_s, both_s), timed),
+            "utterances": (sums["speech"], sums["speech"]),
+            "vocalisations": (sums["vocalisation"], sums["vocalisation"]),
+            "words": (words if worded else None, sums["speech"]),
+            "words_per_turn": (_ratio(words, sums["turns"]), sums["turns"]),
+            "mlu_words": (_ratio(sums["mlu_words"], sums["mlu_utterances"]), sums["mlu_utterances"]),
+            "ndw_100": (len(own.first_words), words),
+            "mattr_50": (_ratio(sums["window_types"], MATTR_WINDOW * sums["windows"]), words),
+            "echo": (_ratio(100 * sums["echoed"], words), words),
+            "self_repetition": (_ratio(100 * sums["repeated"], words), words),
+            "um": (sums["um"], sums["transcribed"]),
+            "uh": (sums["uh"], sums["transcribed"]),
+            "latency_s": _median(own.latencies),
+            "questions": (sums["questions"] if worded else None, sums["sentences"]),
+            "unanswered": (sums["unanswered"], sums["unanswered"] + sums["answered"]),
+            "initiations": (sums["initiations"] if timed else None, sums["timed"]),
+            "overlap": (_ratio(100 * sums["overlaps"], sums["timed"]), sums["timed"]),
+            "words_per_minute": (_ratio(60 * sums["timed_words"], own.worded_s), sums["timed_words"]),
+            "pitch_hz": _median(own.pitches),
+            "pitch_range_st": _median(own.ranges),
+        }
+
+
+def measures_of(utterances: Sequence[Utterance], language: str | None = None) -> Measures:
+    """The measures of a whole transcript that has no marks."""
+    tally = Tally()
+    for utterance in utterances:
+        tally.step(utterance, language)
+    return tally.read()
+
+
+def _words_in(pair_places: Iterable[int]) -> int:
+    return len({place for at in pair_places for place in (at, at + 1)})
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+def _median(counts: Counter[float]) -> Found:
+    values, n = sorted(counts), counts.total()
+    reached = list(accumulate(counts[value] for value in values))
+    return (sum(values[bisect_right(reached, rank)] for rank in ((n - 1) // 2, n // 2)) / 2 if n else None), n

@@ -1,0 +1,158 @@
+"""What each correction does to the transcript and to the evidence under it."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+
+from asd_stream.models.acoustics import FRAMES_PER_S
+from asd_stream.models.audio import Floats
+from asd_stream.models.errors import InputError
+from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.events import (
+    Correction,
+    Deleted,
+    Edit,
+    Marked,
+    Merged,
+    RoleCorrected,
+    Spliced,
+    Split,
+    Undone,
+    Unmarked,
+    Utterance,
+    VoiceNamed,
+    WordsEdited,
+)
+from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.storage.evidence import Evidence
+
+_MADE_IDS = 1_000_000  # The engine's ids count from 1 and never come this far.
+_FEWEST_VOICED = 10  # Frames.
+
+
+def check(correction: Correction, record: Record) -> None:
+    """Refuse what cannot be done to the session as it stands."""
+    if isinstance(correction, Edit) and correction.id not in record.by_id:
+        raise InputError(f"There is no utterance {correction.id}.")
+    match correction:
+        case Split(id=id_, at=at) if not (at > 0 and all(map(str.strip, _cut(record.by_id[id_].text, at)))):
+            raise InputError("Split an utterance between two of its words.")
+        case Merged(id=id_) if id_ == next(reversed(record.by_id)):
+            raise InputError("The last utterance has none after it to merge with.")
+        case Marked(id=int(id_)) | Unmarked(id=id_) if id_ not in record.marked:
+            raise InputError(f"There is no mark {id_}.")
+        case Marked(kind="activity" | "excluded", start_s=None):
+            raise InputError("An activity or a span needs a time.")
+        case Undone() if not record.undos:
+            raise InputError("There is nothing to undo.")
+
+
+def with_pitch(utterance: Utterance, track: Floats | None) -> Utterance:
+    pitches = np.zeros(0) if track is None else np.sort(track[track > 0])
+    if len(pitches) < _FEWEST_VOICED:
+        return utterance.model_copy(update={"pitch_hz": None, "pitch_range_st": None})
+    low, median, high = (float(pitches[round(share * (len(pitches) - 1))]) for share in (0.1, 0.5, 0.9))
+    span = round(12 * math.log2(high / low), 1)
+    return utterance.model_copy(update={"pitch_hz": round(median, 1), "pitch_range_st": span})
+
+
+def splice_of(edit: Edit, seq: int, record: Record, evidence: Evidence) -> Spliced:
+    """New utterances get new ids and evidence of their own, so undoing need only bring the old ones back."""
+    ids = list(record.by_id)
+    place, new_id = ids.index(edit.id), _MADE_IDS + 2 * seq
+    old = [record.by_id[id_] for id_ in ids[place : place + 1 + isinstance(edit, Merged)]]
+    match edit:
+        case RoleCorrected() | VoiceNamed():
+            new = [old[0].model_copy(update={"role": edit.role, "role_confidence": 1.0})]
+        case WordsEdited():
+            new = [_reworded(old[0], " ".join(edit.text.split()))]
+        case Split():
+            new = _halves(old[0], edit.at, new_id, evidence)
+        case Merged():
+            new = [_joined(old[0], old[1], new_id, evidence)]
+        case Deleted():
+            new = []
+    return Spliced(after=ids[place - 1] if place else None, removed=tuple(each.id for each in old), utterances=(*new,))
+
+
+def _cut(text: str, at: int) -> tuple[str, str]:
+    return text[:at], text[at:]
+
+
+def _reworded(utterance: Utterance, text: str) -> Utterance:
+    if text == utterance.text:  # A person has confirmed the words, so none is doubtful any more.
+        sure = tuple(replace(word, probability=1.0) for word in utterance.words)
+        return utterance.model_copy(update={"words": sure})
+    return utterance.model_copy(
+        update={
+            "text": text,
+            "kind": "speech" if text else "vocalisation",
+            "words": (),
+            "tokens": _tokens(utterance, text),
+            "unintelligible": "xxx" in words_of(text),
+        }
+    )
+
+
+def _tokens(source: Utterance, text: str) -> tuple[str, ...] | None:
+    """The words that a transcriber left uncounted in `source` stay uncounted in `text`."""
+    if source.tokens is None:
+        return None
+    uncounted = Counter(words_of(source.text)) - Counter(words_of(" ".join(source.tokens)))
+    tokens = []
+    for word in words_of(text):
+        uncounted[word] -= 1
+        if uncounted[word] < 0:
+            tokens.append(word)
+    return tuple(tokens)
+
+
+def _halves(whole: Utterance, at: int, id_: int, evidence: Evidence) -> list[Utterance]:
+    """Cut between Whisper's timed words if the text still has them, or else in proportion to the characters."""
+    lead = len(whole.words[0].text) - len(whole.words[0].text.lstrip()) if whole.words else 0
+    ends = [end - lead for end in accumulate(len(word.text) for word in whole.words)]
+    texts = [each.strip() for each in _cut(whole.text, at)]
+    count = ends.index(len(texts[0])) + 1 if len(texts[0]) in ends[:-1] else 0
+    words = (whole.words[:count], whole.words[count:]) if count else ((), ())
+    times: list[dict[str, float]] = [{}, {}]
+    if whole.start_s is not None and whole.end_s is not None:
+        cut_s = round(whole.start_s + at / len(whole.text) * (whole.end_s - whole.start_s), 3)
+        end_s, start_s = (words[0][-1].end_s, words[1][0].start_s) if count else (cut_s, cut_s)
+        times = [{"end_s": end_s}, {"start_s": start_s}]
+        ends_at, starts_at = (round((each - whole.start_s) * FRAMES_PER_S) for each in (end_s, start_s))
+        if (frames := evidence.descriptors(whole.id)) is not None:
+            evidence.put_descriptors(id_, frames[:ends_at])
+            evidence.put_descriptors(id_ + 1, frames[starts_at:])
+    halves = []
+    for index, text in enumerate(texts):
+        changes = {"id": id_ + index, "text": text, "words": words[index], "tokens": _tokens(whole, text)}
+        halves.append(with_pitch(whole.model_copy(update=changes | times[index]), evidence.pitch(id_ + index)))
+        # A split often parts two people, so no prototype should learn from the voice that the halves share.
+        if voice := evidence.voice(whole.id):
+            evidence.put_voice(id_ + index, replace(voice, clean=False))
+    return halves
+
+
+def _joined(first: Utterance, second: Utterance, id_: int, evidence: Evidence) -> Utterance:
+    if found := [frames for each in (first, second) if (frames := evidence.descriptors(each.id)) is not None]:
+        evidence.put_descriptors(id_, np.concatenate(found))
+    if voice := evidence.voice(first.id):
+        evidence.put_voice(id_, voice)
+    text, words = f"{first.text} {second.text}".strip(), second.words
+    if first.words and words and not words[0].text.startswith(" "):
+        text = first.text + second.text  # A script without spaces.
+    timed = all(each.words or not each.text for each in (first, second))
+    changes = {
+        "id": id_,
+        "end_s": max(first.end_s, second.end_s or 0) if first.end_s is not None else None,
+        "text": text,
+        "kind": "speech" if "speech" in (first.kind, second.kind) else "vocalisation",
+        "overlap": first.overlap or second.overlap,
+        "words": first.words + words if timed else (),
+        "tokens": None if first.tokens is None else first.tokens + (second.tokens or ()),
+        "unintelligible": first.unintelligible or second.unintelligible,
+    }
+    return with_pitch(first.model_copy(update=changes), evidence.pitch(id_))

@@ -1,0 +1,1 @@
+"""Estimate the ADOS items from a session's exchanges."""

@@ -1,0 +1,93 @@
+"""The three streams that a score model reads from each exchange. Live estimates and training share them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+import numpy as np
+
+from asd_stream.models.acoustics import DESCRIPTORS, FUNCTIONALS, functionals
+from asd_stream.models.audio import Floats
+from asd_stream.models.bert import Bert
+from asd_stream.models.calibration import Doubles
+from asd_stream.models.score_card import FeatureSettings, ZScores
+from asd_stream.streamer.conversation.turns import Exchange, Turn, text_of
+from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.storage.evidence import Evidence
+
+_LATENCY_S = (-1.0, 5.0)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Sums over the frames heard so far, from which the descriptors are z-scored."""
+
+    sums: Doubles = field(default_factory=lambda: np.zeros((3, DESCRIPTORS)))  # Of 1, x and x squared.
+
+    def adding(self, turns: Sequence[Floats | None]) -> "Moments":
+        sums = self.sums
+        for frames in turns:
+            if frames is not None:
+                wide = frames.astype(np.float64)
+                sums = sums + np.stack([np.full(DESCRIPTORS, len(wide)), wide.sum(0), np.square(wide).sum(0)])
+        return Moments(sums)
+
+    def summary(self, frames: Floats | None) -> Floats:
+        """A turn's functionals, or NaN if it has no audio."""
+        if frames is None:
+            return np.full(FUNCTIONALS * DESCRIPTORS, np.nan, np.float32)
+        mean, square = self.sums[1:] / self.sums[0]
+        spread = np.sqrt(np.maximum(square - mean**2, 1e-30))
+        return functionals(((frames - mean) / spread).astype(np.float32))
+
+
+def acoustic_stream(
+    units: Sequence[Sequence[Turn]], evidence: Evidence, z_scores: ZScores, before: Moments | None = None
+) -> tuple[Floats, list[Moments]]:
+    """A row for each unit, with its turns' functionals side by side, and the moments after each."""
+    frames = [[_frames_of(turn, evidence) for turn in unit] for unit in units]
+    moments = list(accumulate(frames, Moments.adding, initial=before or Moments()))[1:]
+    scales = moments if z_scores == "running" else moments[-1:] * len(moments)
+    rows = [np.concatenate([*map(scale.summary, unit)]) for scale, unit in zip(scales, frames, strict=True)]
+    return np.stack(rows), moments
+
+
+def _frames_of(turn: Turn, evidence: Evidence) -> Floats | None:
+    found = [frames for each in turn if (frames := evidence.descriptors(each.id)) is not None and len(frames)]
+    return np.concatenate(found) if found else None
+
+
+def word_counts(exchange: Exchange) -> tuple[int, int]:
+    """The adult's and the child's."""
+    return len(words_of(text_of(exchange.adult))), len(words_of(text_of(exchange.child)))
+
+
+def interaction(exchange: Exchange) -> Floats:
+    """Each turn's length, the child's share of the words, and how long the child took to reply."""
+    adult, child = (max(1, count) for count in word_counts(exchange))
+    asked_s, replied_s = exchange.adult[-1].end_s, exchange.child[0].start_s
+    latency_s = np.nan if asked_s is None or replied_s is None else np.clip(replied_s - asked_s, *_LATENCY_S)
+    return np.array([np.log(adult), np.log(child), child / (adult + child), latency_s], np.float32)
+
+
+def streams_of(
+    exchanges: Sequence[Exchange],
+    settings: FeatureSettings,
+    bert: Bert | None,
+    evidence: Evidence,
+    before: Moments | None = None,
+) -> tuple[dict[str, Floats], list[Moments]]:
+    """Each stream as (exchanges, width), and the moments after each exchange, to go on from as `before`."""
+    streams = {}
+    moments = [before or Moments()] * len(exchanges)
+    if bert and "lexical" in settings.streams:
+        pairs = [exchange.texts for exchange in exchanges]
+        streams["lexical"] = evidence.lexical(
+            bert, pairs if settings.order == "adult-first" else [(b, a) for a, b in pairs]
+        )
+    if "acoustic" in settings.streams:
+        turns = [(each.adult, each.child) for each in exchanges]
+        streams["acoustic"], moments = acoustic_stream(turns, evidence, settings.z_scores, before)
+    if "interaction" in settings.streams:
+        streams["interaction"] = np.stack([interaction(exchange) for exchange in exchanges])
+    return streams, moments

@@ -1,0 +1,1 @@
+"""Decide whose voice each utterance is, and which voice is the child's."""

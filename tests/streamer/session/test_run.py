@@ -1,0 +1,134 @@
+"""What a session does about a pause, a full disk and a failing stage."""
+
+import json
+import threading
+import time
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from asd_stream.models.errors import AsdStreamError
+from asd_stream.streamer.audio.capture_buffer import Recording
+from asd_stream.streamer.audio.sources import FileSource
+from asd_stream.streamer.events import Alarm, Blinded, Marked, Paused
+from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.session.run import Session
+from asd_stream.streamer.storage.evidence import Evidence
+
+
+class Scripted:
+    """A microphone that takes half a second at each read, and calls `cue` with the time before it does."""
+
+    kind, name, channels, live, cut_short = "microphone", "Scripted", 1, True, False
+
+    def __init__(self, audio, cue=lambda at_s: None):
+        self._audio, self._cue, self.taken = audio, cue, 0
+
+    def start(self, recording, on_samples, on_event):
+        self._recording, self._on_samples = Recording(recording, 1, on_event), on_samples
+
+    def read(self):
+        if self.taken >= len(self._audio):
+            return None
+        self._cue(self.taken / 16_000)
+        samples = self._audio[self.taken :][:8_000, None]
+        self._recording.write(samples)
+        self.taken += len(samples)
+        self._on_samples(samples)
+        return self._recording.read(8_000)
+
+    def stop(self):
+        self._audio = self._audio[: self.taken]
+
+    def close(self):
+        self._recording.close()
+
+
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    monkeypatch.setattr("asd_stream.streamer.session.run._POLL_S", 0)
+
+
+def test_a_pause_mutes_the_silence_alarm_but_a_dead_microphone_after_it_does_not(settings, models, tmp_path):
+    hiss = np.random.default_rng(0).normal(0, 0.002, 32_000).astype(np.float32)
+    audio = np.concatenate([hiss, np.zeros(8 * 16_000), hiss, np.zeros(12 * 16_000)]).astype(np.float32)
+    cues = {
+        2: Paused(),
+        10: Paused(paused=False),
+        11: Marked(kind="note", text="Back"),
+        12: Paused(),
+        20: Paused(paused=False),
+    }
+    source = Scripted(audio, lambda at_s: at_s in cues and session.submit(cues[at_s]))
+    with Session(source, settings, Facts(), tmp_path / "out") as session:
+        session.run(lambda: models)
+    record = session.folder.read()
+    assert record.paused_spans == [(2, 10), (12, 20)]
+    assert [(alarm.kind, alarm.active, alarm.at_s) for alarm in record.alarms] == [("silence", True, 22)]
+    assert [mark.start_s for mark in record.marked.values()] == [11]
+
+
+def test_a_failing_stage_raises_an_alarm_and_the_recording_and_notes_go_on(settings, models, demo_audio, tmp_path):
+    class Broken:
+        name = revision = "broken"
+
+        def embed(self, *_):
+            raise RuntimeError("no memory left")
+
+    source = Scripted(
+        demo_audio[: 12 * 16_000], lambda at_s: at_s == 11 and session.submit(Marked(kind="note", text="Late"))
+    )
+    with (
+        Session(source, settings, Facts(), tmp_path / "out") as session,
+        pytest.raises(AsdStreamError, match="audio is safe"),
+    ):
+        session.run(lambda: replace(models, speaker=Broken()))
+    record = session.folder.read()
+    (alarm,) = record.alarms
+    assert (alarm.kind, alarm.active, "no memory left" in alarm.message) == ("stage", True, True)
+    assert alarm.at_s < 11
+    assert (session.folder.audio.stat().st_size, len(record.marked)) == (44 + 12 * 32_000, 1)
+
+
+def test_on_a_full_disk_the_analysis_goes_on_and_is_saved_once_there_is_room(settings, models, demo_audio, tmp_path):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def fill(at_s):
+        if at_s == 1:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (500, limits[1]))
+
+    def free(event):
+        if isinstance(event, Alarm) and "waiting to be saved" in event.message:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    with Session(Scripted(demo_audio[: 10 * 16_000], fill), settings, Facts(), tmp_path / "out") as session:
+        session.log.listeners.append(free)
+        try:
+            session.run(lambda: models)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    record = session.folder.read()
+    assert [alarm.kind for alarm in record.alarms] == ["disk"] * 4  # The audio, the log, the features and the views.
+    assert "morning" in record.utterances[0].text
+    assert session.folder.summary.is_file()
+    with closing(Evidence(session.folder.evidence)) as evidence:
+        assert list(evidence.voices()) == list(record.by_id)
+
+
+def test_after_its_end_a_blind_session_takes_corrections_and_logs_the_reveal(clip, settings, models, tmp_path):
+    with Session(FileSource(clip), settings, Facts(age=13), tmp_path / "out", blind=True) as session:
+        session.run(lambda: models)
+        assert json.loads(session.folder.summary.read_bytes())["blind"]
+        lingering = threading.Thread(target=session.linger)
+        lingering.start()
+        session.submit(Blinded(blind=False))
+        session.submit(Marked(kind="excluded", text="All of it", start_s=0))
+        while lingering.is_alive():
+            session.stop()
+            time.sleep(0.01)
+    summary = json.loads(session.folder.summary.read_bytes())
+    assert (summary["blind"], summary["estimate_stale"], summary["estimate"]["exchanges"]) == (False, False, 0)
+    assert session.folder.description()["audio"][0]["path"] == str(clip)

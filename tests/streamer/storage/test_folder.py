@@ -1,0 +1,81 @@
+"""A committed folder of format version 1, which every later release must open. Never make it again."""
+
+import csv
+import json
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from asd_stream.cli import main
+from asd_stream.live import DEMO
+from asd_stream.models.errors import InputError
+from asd_stream.streamer.events import Merged, Undone
+from asd_stream.streamer.session.review import Review
+from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.storage.report import render_report
+from asd_stream.streamer.storage.session_audio import Sound
+
+# The synthetic demo's first four lines, with an activity marked and the last line's words edited.
+FIRST_FORMAT = Path(__file__).parents[2] / "fixtures" / "v1" / "session"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return SessionFolder(shutil.copytree(FIRST_FORMAT, tmp_path / "session"))
+
+
+def lines_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as table:
+        return [(row["role"], row["text"]) for row in csv.DictReader(table)]
+
+
+def test_a_folder_of_the_first_format_opens_whole_in_review(folder):
+    filed = json.loads(folder.summary.read_bytes())
+    with closing(Review.open(folder.path)) as review:
+        record, evidence = review.log.record, review.desk.evidence
+        assert [(each.role, each.text) for each in record.utterances] == lines_of(FIRST_FORMAT / "utterances.csv")
+        assert [each.role for each in record.utterances] == ["adult", "child"] * 2
+        assert record.measures["Greeting"].child["words"] == filed["measures"]["child"]["words"]
+        assert all(evidence.voice(id_) and len(evidence.descriptors(id_)) for id_ in record.by_id)
+        assert "Only my left shoe." in render_report(record, folder.description(), transcript=True)
+        folder.relocate_audio(DEMO)
+        assert abs(Sound(folder, record).read(32_000, 16_000)).max() > 0.05
+        for correction in (Merged(id=1), Undone(), Undone()):  # The second takes back the stored edit.
+            review.submit(correction)
+    summary = json.loads(folder.summary.read_bytes())
+    assert lines_of(folder.path / "utterances.csv") == lines_of(FIRST_FORMAT / "first-version.csv")
+    assert (filed["corrected"]["utterances"], summary["corrected"]["utterances"]) == (1, 0)
+    assert summary["measures"]["child"]["words"]["value"] == filed["measures"]["child"]["words"]["value"] - 1
+    assert (summary["estimate"]["exchanges"], summary["estimate_stale"], folder.read().alarms) == (2, False, [])
+
+
+def test_only_a_recording_of_the_same_length_can_stand_in_for_one_that_has_moved(folder, tmp_path):
+    for name, length_s in (("other.wav", 9), ("renamed.wav", 16)):
+        soundfile.write(tmp_path / name, np.zeros(8_000 * length_s), 8_000)
+    for wrong, cause in ((tmp_path / "other.wav", "not its recording"), (folder.summary, "not audio")):
+        with pytest.raises(InputError, match=cause):
+            folder.relocate_audio(wrong)
+    assert [each.path.name for each in folder.recordings()] == [DEMO.name]
+    folder.relocate_audio(tmp_path / "renamed.wav")
+    assert [each.path.name for each in folder.recordings()] == ["renamed.wav"]
+
+
+def test_a_folder_without_its_evidence_is_not_scored_from_what_is_left(folder):
+    folder.evidence.unlink()
+    with pytest.raises(InputError, match="is missing"):
+        Review.open(folder.path)
+
+
+@pytest.mark.parametrize(("version", "cause"), [(2, "format version 2, from a newer asd-stream"), ("two", "damaged")])
+def test_another_format_is_refused_by_name_and_left_alone(folder, capsys, version, cause):
+    folder.describe(format_version=version)
+    before = {path: path.read_bytes() for path in folder.path.iterdir()}
+    assert main(["review", str(folder.path)]) == 1
+    (message,) = capsys.readouterr().err.splitlines()
+    assert cause in message
+    assert str(folder.path) in message
+    assert {path: path.read_bytes() for path in folder.path.iterdir()} == before

@@ -1,0 +1,50 @@
+import re
+
+from asd_stream.cli import main
+from asd_stream.streamer.events import Blinded, Marked, SessionStarted
+from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.storage.log import Log, read_events
+from asd_stream.streamer.storage.report import render_report
+from asd_stream.streamer.storage.summary import summary_of
+from asd_stream.terminal import print_lines
+
+
+def test_the_report_stands_alone_and_holds_the_transcript_only_on_request(stored, tmp_path, capsys):
+    filed, record = (stored.path / "report.html").read_text(encoding="utf-8"), stored.read()
+    for expected in (
+        record.estimate.basis,
+        "openai/whisper-tiny",
+        "LENA",
+        f">{record.measures[None].child['words']['value']}<",
+    ):
+        assert expected in filed
+    assert "Saturn" not in filed
+    assert not re.search(r"<script|https?:|src=|@import", filed)
+    command = ["report", str(stored.path), "--transcript", "--out", str(tmp_path / "full.html")]
+    assert main(command) == 0
+    assert "Saturn" in (tmp_path / "full.html").read_text(encoding="utf-8")
+    assert main(command) == 1
+    assert "Give another --out" in capsys.readouterr().err
+
+
+def test_blind_hides_the_estimates_in_the_report_and_the_terminal(stored, capsys):
+    first, *rest = read_events(stored.events)
+    log = Log()
+    print_lines(log)
+    for event in (first, Blinded(), *rest):
+        log.append(event)
+    assert "OINF" not in render_report(log.record, {}) + capsys.readouterr().out
+    assert summary_of(log.record)["estimates_shown"] == {"ever": False, "during_session": False}
+    log.append(Blinded(blind=False))
+    assert "OINF" in render_report(log.record, {})
+    assert summary_of(log.record)["estimates_shown"] == {"ever": True, "during_session": False}
+    assert summary_of(stored.read())["estimates_shown"] == {"ever": True, "during_session": True}
+
+
+def test_an_empty_or_untimed_session_has_a_report(talk):
+    started = SessionStarted(source="transcript", name="visit.cha", facts=Facts())
+    assert "None was made" in render_report(Record(), {})
+    untimed = Record([started, *talk(("child", "Hello there")), Marked(id=1, kind="note", text="Shy")])
+    html = render_report(untimed, {}, transcript=True)
+    assert ("Hello there" in html, "Shy" in html, "Timeline" in html) == (True, True, False)
