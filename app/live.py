@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from asd_stream.models.errors import SettingsError
-from asd_stream.options import add_facts, add_settings, facts_from, positive, settings_from
-from asd_stream.serving import add_serving, server_from
+from asd_stream.options.analysis import add_facts, add_settings, facts_from, positive, settings_from
+from asd_stream.options.serving import add_serving, server_from
 
 if TYPE_CHECKING:
     from asd_stream.streamer.audio.sources import Source
@@ -42,7 +42,7 @@ def run(options: Namespace) -> None:
     from asd_stream.streamer.loading import load_models
     from asd_stream.streamer.session.run import Session
     from asd_stream.streamer.web.server import Served
-    from asd_stream.terminal import print_json, print_lines, say, show_live
+    from asd_stream.terminal.view import print_json, print_lines, say, show_live
 
     settings, facts = settings_from(options), facts_from(options, **(DEMO_FACTS if options.demo else {}))
     models = cache(partial(load_models, settings))

@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 from cohorts import Voices, simulate
 
-from asd_stream.models.calibration import ITEMS
-from asd_stream.models.score_model import load_score_model
-from asd_stream.offline.sheets import write_csv
+from asd_stream.models.score.calibration import ITEMS
+from asd_stream.models.score.model import load_score_model
+from asd_stream.offline.tables.writing import write_csv
 from asd_stream.streamer.conversation.turns import Exchange, exchanges_of
 from asd_stream.streamer.events import Language, SessionEnded, SessionStarted
 from asd_stream.streamer.events.facts import Facts

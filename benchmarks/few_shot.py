@@ -19,7 +19,7 @@ import soundfile
 from resemblyzer import VoiceEncoder, normalize_volume
 
 from asd_stream.models.audio import RATE, to_samples
-from asd_stream.models.speaker import VoiceModel
+from asd_stream.models.voice.model import VoiceModel
 
 SHOTS, DRAWS, FEWEST = 5, 200, 7
 

@@ -12,16 +12,16 @@ from pathlib import Path
 import numpy as np
 from cohorts import Voices, simulate
 
-from asd_stream.models.bert import Bert
-from asd_stream.models.calibration import ITEMS
 from asd_stream.models.checkpoints import converted
-from asd_stream.models.score_card import FeatureSettings
-from asd_stream.offline.training.fitting import Example
-from asd_stream.offline.training.folds import repeated_folds
+from asd_stream.models.score.bert import Bert
+from asd_stream.models.score.calibration import ITEMS
+from asd_stream.models.score.card import FeatureSettings
+from asd_stream.offline.training.learning.fitting import Example
+from asd_stream.offline.training.learning.folds import repeated_folds
+from asd_stream.offline.training.learning.validation import cross_validate, network_learner
 from asd_stream.offline.training.levels import acoustic_rows, units_of
-from asd_stream.offline.training.metrics import score
-from asd_stream.offline.training.results import withheld_items
-from asd_stream.offline.training.validation import cross_validate, network_learner
+from asd_stream.offline.training.report.metrics import score
+from asd_stream.offline.training.report.results import withheld_items
 from asd_stream.streamer.conversation.turns import exchanges_of, text_of
 from asd_stream.streamer.loading import thread_count
 from asd_stream.streamer.scoring.features import streams_of

@@ -35,7 +35,7 @@ CORRECT = """async (key) => {
 def simulate(path: Path) -> None:
     """As a live session logs it: levels twice a second, and measures and estimates as they change."""
     from asd_stream.models.acoustics import describe
-    from asd_stream.models.score_model import load_score_model
+    from asd_stream.models.score.model import load_score_model
     from asd_stream.streamer.analysis import Analysis
     from asd_stream.streamer.events import Level, Marked, SessionEnded, SessionStarted, Utterance, Word
     from asd_stream.streamer.events.facts import Facts

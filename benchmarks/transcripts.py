@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from asd_stream.live import DEMO
-from asd_stream.models.bert import Bert
+from asd_stream.models.score.bert import Bert
 from asd_stream.offline.batch.planning import plan
 from asd_stream.offline.batch.running import run_jobs
 from asd_stream.offline.formats.reading import Reading

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from asd_stream.offline.batch.columns import COLUMNS, write_table
-from asd_stream.offline.batch.entries import Entry, entry_of
 from asd_stream.offline.formats import chat, elan, rttm, salt, tabular, textgrid, webvtt
 from asd_stream.offline.formats.document import Document
+from asd_stream.offline.study.columns import COLUMNS, write_table
+from asd_stream.offline.study.entries import Entry, entry_of
 from asd_stream.streamer.events import Utterance
 from asd_stream.streamer.state.session_state import Record
 from asd_stream.streamer.storage.folder import SessionFolder

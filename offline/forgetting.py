@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from asd_stream.models.errors import InputError
-from asd_stream.offline.batch.study import holding, is_study, rewrite_study
+from asd_stream.offline.study.folder import holding, is_study, rewrite_study
 from asd_stream.streamer.storage.folder import SessionFolder
 
 _MODEL_CARDS = ("model.json", "speaker-model.json")

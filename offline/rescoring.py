@@ -15,7 +15,7 @@ from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.log import Log
 
 if TYPE_CHECKING:
-    from asd_stream.models.score_model import ScoreModel
+    from asd_stream.models.score.model import ScoreModel
 
 
 def model_stamp(name: str, bundled: str = "") -> str:
@@ -37,7 +37,7 @@ def load_score(settings: Settings) -> "ScoreModel":
     """The score model without the others."""
     import torch
 
-    from asd_stream.models.score_model import load_score_model
+    from asd_stream.models.score.model import load_score_model
 
     torch.set_num_threads(1)
     return load_score_model(settings.score.model, threads=thread_count(settings))

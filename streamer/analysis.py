@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
-from asd_stream.models.score_model import ScoreModel
+from asd_stream.models.score.model import ScoreModel
 from asd_stream.streamer.conversation.turns import Exchange
 from asd_stream.streamer.corrections.applying import Editor
 from asd_stream.streamer.corrections.splices import with_pitch

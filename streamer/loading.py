@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from asd_stream.streamer.settings import Settings
 
 if TYPE_CHECKING:
-    from asd_stream.models.score_model import ScoreModel
-    from asd_stream.models.speaker import VoiceModel
-    from asd_stream.models.speaker_models import SpeakerModel
-    from asd_stream.models.whisper import Whisper
+    from asd_stream.models.asr.whisper_network import Whisper
+    from asd_stream.models.score.model import ScoreModel
+    from asd_stream.models.voice.embedders import SpeakerModel
+    from asd_stream.models.voice.model import VoiceModel
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def thread_count(settings: Settings) -> int:
 
 def load_whisper(settings: Settings) -> "Whisper":
     """Two workers with half the threads each: a second thread hardly speeds up one decoding."""
-    from asd_stream.models.whisper import Whisper, whisper_checkpoint
+    from asd_stream.models.asr.whisper_network import Whisper, whisper_checkpoint
 
     asr, threads = settings.asr, thread_count(settings)
     return Whisper(
@@ -56,7 +56,7 @@ def load_models(settings: Settings) -> Models:
     """The imports are here since they take seconds, and a microphone is recording meanwhile."""
     from threadpoolctl import threadpool_limits
 
-    from asd_stream.models.whisper import whisper_checkpoint
+    from asd_stream.models.asr.whisper_network import whisper_checkpoint
 
     threadpool_limits(1, "blas")  # More threads round the spectra otherwise, which is enough to change a doubtful word.
     whisper_checkpoint(settings.asr.model)  # A first download stays on this thread, where Ctrl-C reaches it.
@@ -64,9 +64,9 @@ def load_models(settings: Settings) -> Models:
         whisper = loader.submit(load_whisper, settings)
         import torch
 
-        from asd_stream.models.score_model import load_score_model
-        from asd_stream.models.speaker import VoiceModel
-        from asd_stream.models.speaker_models import load_speaker_model
+        from asd_stream.models.score.model import load_score_model
+        from asd_stream.models.voice.embedders import load_speaker_model
+        from asd_stream.models.voice.model import VoiceModel
 
         torch.set_num_threads(1)  # Its networks are small, and more threads would only spin against Whisper's.
         speaker = load_speaker_model(settings.speaker.model)

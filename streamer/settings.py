@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from asd_stream.configs import PRESETS
 from asd_stream.models.errors import SettingsError
-from asd_stream.models.score_card import Order, Stream, ZScores
+from asd_stream.models.score.card import Order, Stream, ZScores
 from asd_stream.streamer.validation import Frozen, validated
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from asd_stream.live import DEMO
-from asd_stream.models.speaker_models import drop_speechbrain_redirects
+from asd_stream.models.voice.embedders import drop_speechbrain_redirects
 from asd_stream.streamer.loading import load_models
 from asd_stream.streamer.settings import load_settings
 

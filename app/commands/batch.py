@@ -8,8 +8,8 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
-from asd_stream.inputs import add_reading, language_from, reading_from
-from asd_stream.options import add_facts, add_settings, facts_from, settings_from
+from asd_stream.options.analysis import add_facts, add_settings, facts_from, settings_from
+from asd_stream.options.reading import add_reading, language_from, reading_from
 
 _TOTALS = {
     "done": "analysed",
@@ -34,8 +34,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from asd_stream.offline.batch.planning import plan
     from asd_stream.offline.batch.running import run_jobs
-    from asd_stream.offline.batch.study import PAGE, TABLE
-    from asd_stream.terminal import say
+    from asd_stream.offline.study.folder import PAGE, TABLE
+    from asd_stream.terminal.view import say
 
     settings = settings_from(options)
     language = language_from(options, settings)

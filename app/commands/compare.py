@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from asd_stream.inputs import add_reading, reading_from
 from asd_stream.models.errors import InputError, SettingsError
+from asd_stream.options.reading import add_reading, reading_from
 
 if TYPE_CHECKING:
     from asd_stream.streamer.storage.folder import SessionFolder
@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from asd_stream.offline.batch.planning import session_folders
     from asd_stream.offline.comparing import compare, results_of
-    from asd_stream.terminal import say
+    from asd_stream.terminal.view import say
 
     if not 0 <= options.collar <= 10:
         raise SettingsError("--collar should be from 0 to 10 seconds.")

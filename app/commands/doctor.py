@@ -7,7 +7,7 @@ from pathlib import Path
 
 from asd_stream.live import DEMO
 from asd_stream.models.errors import AsdStreamError
-from asd_stream.options import add_settings, settings_from
+from asd_stream.options.analysis import add_settings, settings_from
 
 _TRIAL_S = 20
 _LEAST_FREE_GB = 1

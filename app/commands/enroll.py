@@ -8,9 +8,9 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
-from asd_stream.inputs import add_reading, reading_from
 from asd_stream.models.errors import InputError, SettingsError
-from asd_stream.options import positive
+from asd_stream.options.analysis import positive
+from asd_stream.options.reading import add_reading, reading_from
 
 _LEAST_S = 3
 
@@ -36,14 +36,14 @@ def run(options: Namespace) -> None:
     if options.out.exists():
         raise InputError(f"{options.out} exists. Give another --out.")
     from asd_stream.models.audio import RATE
-    from asd_stream.models.speaker import VoiceModel
-    from asd_stream.models.speaker_models import load_speaker_model
+    from asd_stream.models.voice.embedders import load_speaker_model
+    from asd_stream.models.voice.model import VoiceModel
     from asd_stream.offline.speakers.labelled import by_transcript, one_person
     from asd_stream.streamer.audio.microphone import Microphone
     from asd_stream.streamer.audio.sources import FileSource, Source
     from asd_stream.streamer.settings import load_settings
     from asd_stream.streamer.speakers.profiles import save_profile
-    from asd_stream.terminal import say
+    from asd_stream.terminal.view import say
 
     model, speaker, speech = VoiceModel(), load_speaker_model(options.speaker_model), load_settings().speech
     if options.labels:

@@ -9,8 +9,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from asd_stream.models.errors import SettingsError
-from asd_stream.options import settings_from
-from asd_stream.scored import add_scored, cohort_from, print_results
+from asd_stream.options.analysis import settings_from
+from asd_stream.options.training import add_scored, cohort_from, print_results
 
 if TYPE_CHECKING:
     from asd_stream.streamer.settings import Settings
@@ -35,7 +35,7 @@ def run(options: Namespace) -> None:
 
 
 def _score(options: Namespace, settings: "Settings") -> str | None:
-    from asd_stream.models.score_model import load_score_model
+    from asd_stream.models.score.model import load_score_model
     from asd_stream.offline.training.evaluate import check_unseen, evaluate
     from asd_stream.streamer.loading import thread_count
 
@@ -51,7 +51,7 @@ def _score(options: Namespace, settings: "Settings") -> str | None:
 
 def _compare(options: Namespace, settings: "Settings") -> str | None:
     from asd_stream.offline.training.evaluate import compare_levels
-    from asd_stream.offline.training.folds import check_enough
+    from asd_stream.offline.training.learning.folds import check_enough
 
     if not (cohort := cohort_from(options, settings, check_enough)):
         return None

@@ -33,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from asd_stream.offline.batch.planning import session_folders
     from asd_stream.offline.exporting import WRITERS, document_of, write_numbers
-    from asd_stream.terminal import say
+    from asd_stream.terminal.view import say
 
     folders = session_folders(options.sessions)
     formats, one_file = _formats(options, {suffix.lower(): name for name, (suffix, _) in WRITERS.items()})

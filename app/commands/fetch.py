@@ -7,7 +7,7 @@ environment variable ASD_STREAM_CACHE.
 from argparse import ArgumentParser, Namespace
 
 from asd_stream.configs import PRESETS
-from asd_stream.options import add_settings, settings_from
+from asd_stream.options.analysis import add_settings, settings_from
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,8 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    from asd_stream.models.asr.whisper_network import whisper_checkpoint
     from asd_stream.models.checkpoints import cache_folder
-    from asd_stream.models.whisper import whisper_checkpoint
     from asd_stream.streamer.loading import load_models
     from asd_stream.streamer.settings import load_settings
 

@@ -6,8 +6,8 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from pathlib import Path
 
-from asd_stream.options import positive
-from asd_stream.serving import add_serving, server_from
+from asd_stream.options.analysis import positive
+from asd_stream.options.serving import add_serving, server_from
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def run(options: Namespace) -> None:
     from asd_stream.streamer.storage.folder import SessionFolder
     from asd_stream.streamer.storage.log import Log, read_events
     from asd_stream.streamer.web.routes import Served
-    from asd_stream.terminal import print_json, print_lines, say
+    from asd_stream.terminal.view import print_json, print_lines, say
 
     events, log = list(read_events(SessionFolder.open(options.session).events)), Log()
     (print_json if options.json else print_lines)(log)

@@ -16,10 +16,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from asd_stream.offline.batch.planning import session_folders
     from asd_stream.offline.batch.running import with_whole_paths
-    from asd_stream.offline.batch.study import is_study, rewrite_study
     from asd_stream.offline.rescoring import load_score, model_stamp, rescore
+    from asd_stream.offline.study.folder import is_study, rewrite_study
     from asd_stream.streamer.settings import load_settings
-    from asd_stream.terminal import say
+    from asd_stream.terminal.view import say
 
     folders, settings = (
         session_folders(options.sessions),

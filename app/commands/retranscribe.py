@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from pathlib import Path
 
-from asd_stream.options import settings_from
+from asd_stream.options.analysis import settings_from
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def run(options: Namespace) -> None:
 
     from asd_stream.streamer.session.retranscription import transcribe_again
     from asd_stream.streamer.session.review import Review
-    from asd_stream.terminal import say
+    from asd_stream.terminal.view import say
 
     settings = settings_from(options)
     with closing(Review.open(options.folder)) as review, Progress(console=Console(stderr=True)) as bar:

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from asd_stream.models.errors import InputError, SettingsError
-from asd_stream.serving import add_serving, server_from
+from asd_stream.options.serving import add_serving, server_from
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -51,7 +51,7 @@ def run(options: Namespace) -> None:
 
 def _update_study(folder: Path) -> None:
     """A batch's table and cohort page follow the corrections."""
-    from asd_stream.offline.batch.study import is_study, rewrite_study
+    from asd_stream.offline.study.folder import is_study, rewrite_study
 
     for study in filter(is_study, (folder, folder.parent)):
         rewrite_study(study)

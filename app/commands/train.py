@@ -5,8 +5,8 @@ Writes the model, with report.html, its folds and its out-of-fold predictions. U
 
 from argparse import ArgumentParser, Namespace
 
-from asd_stream.options import settings_from
-from asd_stream.scored import add_scored, cohort_from, print_results
+from asd_stream.options.analysis import settings_from
+from asd_stream.options.training import add_scored, cohort_from, print_results
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from asd_stream.offline.training.folds import check_enough
+    from asd_stream.offline.training.learning.folds import check_enough
     from asd_stream.streamer.events.estimates import NOTICE
 
     settings = settings_from(options)

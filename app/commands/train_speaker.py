@@ -7,7 +7,7 @@ same name beside it, or a folder of those. Use the result with --speaker-model.
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from asd_stream.inputs import add_reading, reading_from
+from asd_stream.options.reading import add_reading, reading_from
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,9 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     import torch
 
-    from asd_stream.models.speaker_models import load_speaker_model
+    from asd_stream.models.voice.embedders import load_speaker_model
     from asd_stream.offline.speakers.site import train_site_model
-    from asd_stream.terminal import say
+    from asd_stream.terminal.view import say
 
     torch.set_num_threads(1)  # The batches are too small to share.
     encoder = load_speaker_model(options.speaker_model)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from asd_stream.models.errors import DeviceError, first_line
-from asd_stream.offline.batch.making import Outcome, Task, work
+from asd_stream.offline.batch.worker import Outcome, Task, work
 
 _CONNECT_S = 15
 

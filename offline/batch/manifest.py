@@ -11,8 +11,8 @@ from asd_stream.models.errors import AsdStreamError, InputError
 from asd_stream.offline.batch.jobs import Job, Part
 from asd_stream.offline.formats.reading import SUFFIXES, Reading
 from asd_stream.offline.formats.speakers import to_speakers
-from asd_stream.offline.tables import Row, Table, read_table
-from asd_stream.offline.values import age_between, to_age, to_language
+from asd_stream.offline.tables.reading import Row, Table, read_table
+from asd_stream.offline.tables.values import age_between, to_age, to_language
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.validation import validated
 

@@ -8,13 +8,13 @@ from functools import partial
 from pathlib import Path
 
 from asd_stream.models.errors import AsdStreamError, InputError
-from asd_stream.offline import tables
 from asd_stream.offline.batch.jobs import Job, Part, inspected
 from asd_stream.offline.batch.manifest import jobs_of, manifest_of
-from asd_stream.offline.batch.study import is_study
 from asd_stream.offline.formats import reading as formats
 from asd_stream.offline.formats.reading import Reading
 from asd_stream.offline.formats.tabular import table_of
+from asd_stream.offline.study.folder import is_study
+from asd_stream.offline.tables import reading as tables
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.storage.folder import SessionFolder
 

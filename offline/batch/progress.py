@@ -6,7 +6,7 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from asd_stream.offline.batch.making import Outcome
+from asd_stream.offline.batch.worker import Outcome
 
 _WORDING = {
     "done": "done",

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from asd_stream.models.errors import AsdStreamError
 from asd_stream.offline.batch.cluster import on_cluster
+from asd_stream.offline.batch.folder_matching import folders_for
 from asd_stream.offline.batch.jobs import Job
-from asd_stream.offline.batch.making import Outcome, Task, work
-from asd_stream.offline.batch.placing import folders_for
 from asd_stream.offline.batch.progress import Meter
-from asd_stream.offline.batch.staging import clear_stages
 from asd_stream.offline.batch.stamps import Recipe, due, stamp_of
-from asd_stream.offline.batch.study import TABLE, holding, write_study
+from asd_stream.offline.batch.worker import Outcome, Task, work
+from asd_stream.offline.study.folder import TABLE, holding, write_study
+from asd_stream.offline.study.staging import clear_stages
 from asd_stream.streamer.settings import Settings
 from asd_stream.streamer.storage.folder import SessionFolder
 

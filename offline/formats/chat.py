@@ -9,8 +9,8 @@ from asd_stream.models.errors import InputError
 from asd_stream.offline.formats.codes import chat_speech, runs_of, terminator_of
 from asd_stream.offline.formats.document import Document, milliseconds
 from asd_stream.offline.formats.transcript import Line, Speaker, Transcript, parsing
-from asd_stream.offline.tables import read_text
-from asd_stream.offline.values import age_parts, to_age, to_language
+from asd_stream.offline.tables.reading import read_text
+from asd_stream.offline.tables.values import age_parts, to_age, to_language
 from asd_stream.streamer.conversation.tally import fillers_of
 from asd_stream.streamer.events import Utterance
 

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from asd_stream.models.errors import InputError
-from asd_stream.offline import tables
 from asd_stream.offline.formats import chat, elan, rttm, salt, tabular, textgrid
 from asd_stream.offline.formats.speakers import Assignment, roles_of
 from asd_stream.offline.formats.transcript import Line, Transcript
+from asd_stream.offline.tables import reading as tables
 from asd_stream.streamer.audio.decoding import MOST_HOURS
 from asd_stream.streamer.conversation.tally import fillers_of
 from asd_stream.streamer.events import Utterance

@@ -5,8 +5,8 @@ from pathlib import Path
 from asd_stream.models.errors import InputError
 from asd_stream.offline.formats.document import Document
 from asd_stream.offline.formats.transcript import Line, Speech, Transcript
-from asd_stream.offline.tables import read_text
-from asd_stream.offline.values import to_number
+from asd_stream.offline.tables.reading import read_text
+from asd_stream.offline.tables.values import to_number
 
 
 def read(path: Path, encoding: str | None) -> Transcript:

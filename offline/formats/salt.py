@@ -9,8 +9,8 @@ from asd_stream.models.errors import InputError
 from asd_stream.offline.formats.codes import is_vocal, runs_of, spaced_words, terminator_of, tidy
 from asd_stream.offline.formats.document import Document, milliseconds
 from asd_stream.offline.formats.transcript import Line, Speaker, Speech, Transcript
-from asd_stream.offline.tables import key_of, read_text
-from asd_stream.offline.values import age_between, age_parts, day_is_first, to_age, to_date, to_language
+from asd_stream.offline.tables.reading import key_of, read_text
+from asd_stream.offline.tables.values import age_between, age_parts, day_is_first, to_age, to_date, to_language
 from asd_stream.streamer.events import Utterance
 
 _LABELS = {"child": "Child", "adult": "Examiner", "other": "Other"}

@@ -7,7 +7,7 @@ from praatio import textgrid
 from asd_stream.offline.formats.codes import free_speech, free_text
 from asd_stream.offline.formats.document import Document
 from asd_stream.offline.formats.transcript import Line, Transcript, parsing
-from asd_stream.offline.tables import check_count, check_size
+from asd_stream.offline.tables.reading import check_count, check_size
 
 
 def read(path: Path, encoding: str | None) -> Transcript:

@@ -10,7 +10,7 @@ from scipy.fft import next_fast_len
 from torch import Tensor
 
 from asd_stream.models.audio import RATE, Floats
-from asd_stream.models.xvector import FFT, power_spectra
+from asd_stream.models.voice.xvector import FFT, power_spectra
 from asd_stream.offline.recipes.corpus import read_clips, read_sounds, without_pauses
 
 SPEEDS = (1.0, 0.87, 1.13, 1.28)  # Each moves pitch and formants together, and so makes a new speaker.

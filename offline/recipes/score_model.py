@@ -14,14 +14,14 @@ from scipy.stats import norm, spearmanr
 
 from asd_stream.models.acoustics import describe
 from asd_stream.models.audio import Floats
-from asd_stream.models.bert import Bert
-from asd_stream.models.calibration import ITEMS, Doubles, expected_code
 from asd_stream.models.checkpoints import converted
-from asd_stream.models.predictor import Predictor
-from asd_stream.models.score_card import FeatureSettings, Scope, ScoreCard
-from asd_stream.models.score_model import save_score_model
+from asd_stream.models.score.bert import Bert
+from asd_stream.models.score.calibration import ITEMS, Doubles, expected_code
+from asd_stream.models.score.card import FeatureSettings, Scope, ScoreCard
+from asd_stream.models.score.model import save_score_model
+from asd_stream.models.score.predictor import Predictor
 from asd_stream.offline.recipes.corpus import read_clips
-from asd_stream.offline.training.fitting import Example, fit
+from asd_stream.offline.training.learning.fitting import Example, fit
 from asd_stream.streamer.conversation.turns import exchanges_of
 from asd_stream.streamer.conversation.words import words_of
 from asd_stream.streamer.events import Utterance

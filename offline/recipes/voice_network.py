@@ -15,8 +15,8 @@ from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from asd_stream.models.audio import to_samples
-from asd_stream.models.protonet import prototype_logits
-from asd_stream.models.xvector import NO_VOICE, ONE_VOICE, TWO_VOICES, WIDTH, VoiceNetwork
+from asd_stream.models.voice.protonet import prototype_logits
+from asd_stream.models.voice.xvector import NO_VOICE, ONE_VOICE, TWO_VOICES, WIDTH, VoiceNetwork
 from asd_stream.offline.recipes.episodes import Episodes
 
 EPISODES, WAYS, SHOTS = 4, 10, 3

@@ -13,7 +13,7 @@ from sklearn.model_selection import GroupKFold
 from torch import Tensor, nn
 from torch.nn import functional
 
-from asd_stream.models.protonet import prototype_logits
+from asd_stream.models.voice.protonet import prototype_logits
 from asd_stream.offline.speakers.training import (
     SHOTS,
     STEPS,

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from asd_stream.models.audio import Floats, to_samples
 from asd_stream.models.errors import InputError
-from asd_stream.models.speaker import VoiceModel
-from asd_stream.models.speaker_models import SpeakerModel
+from asd_stream.models.voice.embedders import SpeakerModel
+from asd_stream.models.voice.model import VoiceModel
 from asd_stream.offline.formats.reading import SUFFIXES, Reading, read_transcripts
 from asd_stream.streamer.audio.blocks import blocks_of
 from asd_stream.streamer.audio.clips import clips_of

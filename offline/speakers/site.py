@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from asd_stream.models.errors import InputError
-from asd_stream.models.speaker import VoiceModel
-from asd_stream.models.speaker_models import SiteModel, SpeakerModel
+from asd_stream.models.voice.embedders import SiteModel, SpeakerModel
+from asd_stream.models.voice.model import VoiceModel
 from asd_stream.offline.formats.reading import SUFFIXES, Reading
 from asd_stream.offline.speakers.evaluation import Table, evaluate
 from asd_stream.offline.speakers.labelled import by_session, by_transcript, transcript_beside

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from asd_stream.models.protonet import ProtoNet, prototype_logits
+from asd_stream.models.voice.protonet import ProtoNet, prototype_logits
 
 SHOTS = 5
 QUERIES = 15

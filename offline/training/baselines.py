@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from asd_stream.models.audio import Floats
-from asd_stream.models.calibration import CODES, Doubles
-from asd_stream.offline.training.calibrating import calibrate, prefix_lengths
-from asd_stream.offline.training.cohort import ScoredSession
-from asd_stream.offline.training.fitting import Example
-from asd_stream.offline.training.validation import Forecast
+from asd_stream.models.score.calibration import CODES, Doubles
+from asd_stream.offline.training.data.cohort import ScoredSession
+from asd_stream.offline.training.learning.calibrating import calibrate, prefix_lengths
+from asd_stream.offline.training.learning.fitting import Example
+from asd_stream.offline.training.learning.validation import Forecast
 from asd_stream.streamer.scoring.features import word_counts
 
 MEAN, WORD_COUNT, AGE = "mean", "word count", "age"

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from functools import partial
 
 from asd_stream.models.audio import Floats
-from asd_stream.models.bert import Bert
-from asd_stream.models.score_card import FeatureSettings, Order, Stream
-from asd_stream.offline.training.cohort import ScoredSession, examples_of
-from asd_stream.offline.training.fitting import Example
-from asd_stream.offline.training.folds import Split
+from asd_stream.models.score.bert import Bert
+from asd_stream.models.score.card import FeatureSettings, Order, Stream
+from asd_stream.offline.training.data.cohort import ScoredSession, examples_of
+from asd_stream.offline.training.learning.fitting import Example
+from asd_stream.offline.training.learning.folds import Split
+from asd_stream.offline.training.learning.validation import cross_validate, network_learner
 from asd_stream.offline.training.levels import Level, acoustic_rows, paired, units_of
 from asd_stream.offline.training.progress import tracked
 from asd_stream.offline.training.quick_thought import QuickThought
-from asd_stream.offline.training.results import ByItem, scores_of
-from asd_stream.offline.training.validation import cross_validate, network_learner
+from asd_stream.offline.training.report.results import ByItem, scores_of
 from asd_stream.streamer.conversation.turns import Turn, text_of
 from asd_stream.streamer.settings import TrainingSettings
 from asd_stream.streamer.storage.evidence import Evidence

@@ -6,18 +6,24 @@ from dataclasses import asdict
 from pathlib import Path
 
 from asd_stream.models.errors import InputError
-from asd_stream.models.score_card import ScoreCard
-from asd_stream.models.score_model import OWN_BERT, ScoreModel
-from asd_stream.offline.training.cohort import Cohort, ScoredSession, codes_of, examples_of, participants_of
+from asd_stream.models.score.card import ScoreCard
+from asd_stream.models.score.model import OWN_BERT, ScoreModel
 from asd_stream.offline.training.comparison import Compared, compare
-from asd_stream.offline.training.folds import FEWEST_PARTICIPANTS, check_enough, repeated_folds
-from asd_stream.offline.training.labels import participant_key
-from asd_stream.offline.training.outputs import whole_folder, write_folds, write_page, write_predictions, write_results
-from asd_stream.offline.training.plots import plots_of
+from asd_stream.offline.training.data.code_table import participant_key
+from asd_stream.offline.training.data.cohort import Cohort, ScoredSession, codes_of, examples_of, participants_of
+from asd_stream.offline.training.learning.folds import FEWEST_PARTICIPANTS, check_enough, repeated_folds
+from asd_stream.offline.training.learning.validation import predict
 from asd_stream.offline.training.quick_thought import QuickThought
-from asd_stream.offline.training.results import Results, marks_of, results_of
+from asd_stream.offline.training.report.outputs import (
+    whole_folder,
+    write_folds,
+    write_page,
+    write_predictions,
+    write_results,
+)
+from asd_stream.offline.training.report.plots import plots_of
+from asd_stream.offline.training.report.results import Results, marks_of, results_of
 from asd_stream.offline.training.train import basis_of, caution_of, described, method_of, site_bert
-from asd_stream.offline.training.validation import predict
 from asd_stream.streamer.scoring.scope import OVERRIDDEN, outside_scope, unknown_age
 from asd_stream.streamer.settings import Settings
 

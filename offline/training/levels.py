@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from asd_stream.models.audio import Floats
-from asd_stream.models.score_card import Order, ZScores
+from asd_stream.models.score.card import Order, ZScores
 from asd_stream.streamer.conversation.turns import Exchange, Turn
 from asd_stream.streamer.scoring.features import acoustic_stream
 from asd_stream.streamer.storage.evidence import Evidence

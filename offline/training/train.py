@@ -6,19 +6,25 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from asd_stream.models.bert import Bert
 from asd_stream.models.checkpoints import converted
 from asd_stream.models.errors import SettingsError
-from asd_stream.models.score_card import FeatureSettings, Scope, ScoreCard
-from asd_stream.models.score_model import OWN_BERT, save_score_model
+from asd_stream.models.score.bert import Bert
+from asd_stream.models.score.card import FeatureSettings, Scope, ScoreCard
+from asd_stream.models.score.model import OWN_BERT, save_score_model
 from asd_stream.offline.training.baselines import MEAN
-from asd_stream.offline.training.cohort import Cohort, ScoredSession, codes_of, examples_of, participants_of
-from asd_stream.offline.training.fitting import fit
-from asd_stream.offline.training.folds import check_enough, examiner_folds, repeated_folds
-from asd_stream.offline.training.outputs import whole_folder, write_folds, write_page, write_predictions, write_results
-from asd_stream.offline.training.plots import plots_of
-from asd_stream.offline.training.results import MODEL, Results, marks_of, results_of, withheld_items
-from asd_stream.offline.training.validation import cross_validate, network_learner
+from asd_stream.offline.training.data.cohort import Cohort, ScoredSession, codes_of, examples_of, participants_of
+from asd_stream.offline.training.learning.fitting import fit
+from asd_stream.offline.training.learning.folds import check_enough, examiner_folds, repeated_folds
+from asd_stream.offline.training.learning.validation import cross_validate, network_learner
+from asd_stream.offline.training.report.outputs import (
+    whole_folder,
+    write_folds,
+    write_page,
+    write_predictions,
+    write_results,
+)
+from asd_stream.offline.training.report.plots import plots_of
+from asd_stream.offline.training.report.results import MODEL, Results, marks_of, results_of, withheld_items
 from asd_stream.streamer.loading import thread_count
 from asd_stream.streamer.settings import Settings, TrainingSettings
 

@@ -7,9 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
+from asd_stream.models.asr.whisper_network import GAP_S, Window
+from asd_stream.models.asr.whisper_words import TimedWord
 from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
-from asd_stream.models.timed_words import TimedWord
-from asd_stream.models.whisper import GAP_S, Window
 from asd_stream.streamer.asr.repetition import may_be_miscounted, pieces_of, recounts
 from asd_stream.streamer.events import Word
 from asd_stream.streamer.segmenting.cutting import Segment

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from asd_stream.models.audio import Floats
-from asd_stream.models.calibration import ITEMS, Doubles, expected_code, interval_of
-from asd_stream.models.fusion import Fused
-from asd_stream.models.score_model import ScoreModel
+from asd_stream.models.score.calibration import ITEMS, Doubles, expected_code, interval_of
+from asd_stream.models.score.fusion import Fused
+from asd_stream.models.score.model import ScoreModel
 from asd_stream.streamer.conversation.turns import Exchange
 from asd_stream.streamer.events import Roles
 from asd_stream.streamer.events.estimates import Estimate, ItemEstimate, Weight

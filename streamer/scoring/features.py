@@ -8,9 +8,9 @@ import numpy as np
 
 from asd_stream.models.acoustics import DESCRIPTORS, FUNCTIONALS, functionals
 from asd_stream.models.audio import Floats
-from asd_stream.models.bert import Bert
-from asd_stream.models.calibration import Doubles
-from asd_stream.models.score_card import FeatureSettings, ZScores
+from asd_stream.models.score.bert import Bert
+from asd_stream.models.score.calibration import Doubles
+from asd_stream.models.score.card import FeatureSettings, ZScores
 from asd_stream.streamer.conversation.turns import Exchange, Turn, text_of
 from asd_stream.streamer.conversation.words import words_of
 from asd_stream.streamer.storage.evidence import Evidence

@@ -3,7 +3,7 @@
 import math
 import re
 
-from asd_stream.models.score_card import Scope
+from asd_stream.models.score.card import Scope
 from asd_stream.streamer.events import Roles
 from asd_stream.streamer.events.facts import Facts
 

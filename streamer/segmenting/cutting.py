@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from asd_stream.models.audio import Floats
-from asd_stream.models.silero import FRAME
-from asd_stream.models.speaker import VoiceModel
-from asd_stream.models.xvector import NO_VOICE, TWO_VOICES
+from asd_stream.models.voice.model import VoiceModel
+from asd_stream.models.voice.silero import FRAME
+from asd_stream.models.voice.xvector import NO_VOICE, TWO_VOICES
 from asd_stream.streamer.segmenting.speaker_changes import (
     FRAME_S,
     Changes,

@@ -3,8 +3,8 @@
 import numpy as np
 
 from asd_stream.models.audio import Floats
-from asd_stream.models.silero import FRAME, Silero
-from asd_stream.models.speaker import VoiceModel
+from asd_stream.models.voice.model import VoiceModel
+from asd_stream.models.voice.silero import FRAME, Silero
 from asd_stream.streamer.audio.downmix import Downmix
 from asd_stream.streamer.segmenting.cutting import Segment, Segmenter
 from asd_stream.streamer.segmenting.vad import Detector

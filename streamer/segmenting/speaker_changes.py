@@ -7,9 +7,9 @@ from typing import Protocol
 import numpy as np
 
 from asd_stream.models.audio import RATE, Floats
-from asd_stream.models.silero import FRAME
-from asd_stream.models.speaker import CONTEXT, Impressions, VoiceModel
-from asd_stream.models.xvector import FRAME as VOICE_FRAME
+from asd_stream.models.voice.model import CONTEXT, Impressions, VoiceModel
+from asd_stream.models.voice.silero import FRAME
+from asd_stream.models.voice.xvector import FRAME as VOICE_FRAME
 from asd_stream.streamer.segmenting.vad import Frame
 from asd_stream.streamer.speakers.prototypes import Array, Voices, reliability, sharpness, weight
 

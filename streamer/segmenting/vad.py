@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from asd_stream.models.audio import RATE, Floats, to_pcm
-from asd_stream.models.silero import FRAME
+from asd_stream.models.voice.silero import FRAME
 from asd_stream.streamer.settings import SpeechSettings
 
 _GATE_BYTES = 2 * RATE // 100  # webrtcvad takes 10 ms of 16-bit samples.

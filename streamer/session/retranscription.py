@@ -5,8 +5,8 @@ from typing import get_args
 
 import numpy as np
 
+from asd_stream.models.asr.whisper_network import Whisper
 from asd_stream.models.audio import to_samples
-from asd_stream.models.whisper import Whisper
 from asd_stream.streamer.asr.transcription import Transcriber
 from asd_stream.streamer.events import Language, Retranscribed, Utterance
 from asd_stream.streamer.loading import load_whisper

@@ -18,7 +18,7 @@ from asd_stream.streamer.storage.log import Log
 from asd_stream.streamer.storage.session_audio import missing_audio
 
 if TYPE_CHECKING:
-    from asd_stream.models.score_model import ScoreModel
+    from asd_stream.models.score.model import ScoreModel
 
 _LOAD_AFTER_S = 1  # Loading the score model would slow the page's opening.
 
@@ -160,7 +160,7 @@ class Review:
 def _score_model(name: str) -> "ScoreModel":
     import torch
 
-    from asd_stream.models.score_model import load_score_model
+    from asd_stream.models.score.model import load_score_model
 
     torch.set_num_threads(1)
     return load_score_model(name, threads=1)

@@ -15,7 +15,7 @@ from asd_stream.models.audio import Floats
 from asd_stream.streamer.speakers.profiles import Example
 
 if TYPE_CHECKING:
-    from asd_stream.models.bert import Bert, Passage
+    from asd_stream.models.score.bert import Bert, Passage
 
 _SCHEMA = """
 PRAGMA secure_delete = ON;

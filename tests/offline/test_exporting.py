@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from pyannote.database.util import load_rttm
 
 from asd_stream.models.errors import InputError
-from asd_stream.offline import tables
 from asd_stream.offline.exporting import WRITERS
 from asd_stream.offline.formats.document import Document
 from asd_stream.offline.formats.reading import Reading, read_transcripts
+from asd_stream.offline.tables import reading as tables
 from asd_stream.streamer.conversation.words import words_of
 from asd_stream.streamer.events import Utterance
 from asd_stream.streamer.events.facts import Facts

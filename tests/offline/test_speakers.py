@@ -15,9 +15,9 @@ from speechbrain.processing.features import InputNormalization
 
 import asd_stream
 from asd_stream.cli import main
-from asd_stream.models import speaker_models
 from asd_stream.models.errors import InputError, ModelError
-from asd_stream.models.speaker_models import load_speaker_model
+from asd_stream.models.voice import embedders
+from asd_stream.models.voice.embedders import load_speaker_model
 from asd_stream.offline.speakers import site
 from asd_stream.offline.speakers.evaluation import evaluate, macro_f1
 from asd_stream.offline.speakers.training import Task
@@ -110,7 +110,7 @@ def test_a_speechbrain_folder_gives_a_sessions_embeddings(tmp_path, clip, kind):
 def test_a_speechbrain_hub_name_is_fetched_once_and_gives_the_same_vector_each_time(tmp_path, monkeypatch, demo_audio):
     downloads = [save_as_speechbrain_does(tmp_path / "abc123", "Xvector.Xvector")]
     monkeypatch.setenv("ASD_STREAM_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(speaker_models, "download", lambda *_: downloads.pop())
+    monkeypatch.setattr(embedders, "download", lambda *_: downloads.pop())
     first, second = (load_speaker_model("lab/voices") for _ in range(2))
     assert first.revision == "abc123"
     assert np.array_equal(*(model.xvector(demo_audio[20_000:21_000], None) for model in (first, second)))

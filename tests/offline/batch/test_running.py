@@ -6,12 +6,12 @@ from contextlib import closing
 import pytest
 import soundfile
 
+from asd_stream.models.asr.whisper_network import Whisper
 from asd_stream.models.checkpoints import BUNDLED
 from asd_stream.models.errors import InputError
-from asd_stream.models.whisper import Whisper
-from asd_stream.offline.batch import making
-from asd_stream.offline.batch.staging import Stage
-from asd_stream.offline.batch.study import holding, rewrite_study
+from asd_stream.offline.batch import worker
+from asd_stream.offline.study.folder import holding, rewrite_study
+from asd_stream.offline.study.staging import Stage
 from asd_stream.streamer.corrections.applying import Editor
 from asd_stream.streamer.events import WordsEdited
 from asd_stream.streamer.storage.evidence import Evidence
@@ -25,8 +25,8 @@ QUICK = ("--asr-model", "tiny", "--language", "en")
 def loaded(monkeypatch, models):
     """The suite's own models, and a list of the times that batch asked for any."""
     loads = []
-    making._models.cache_clear()
-    monkeypatch.setattr(making, "load_models", lambda settings: loads.append(settings) or models)
+    worker._models.cache_clear()
+    monkeypatch.setattr(worker, "load_models", lambda settings: loads.append(settings) or models)
     return loads
 
 
@@ -80,7 +80,7 @@ def test_a_study_with_one_stem_twice_and_a_bad_file(command, study, short, tmp_p
     assert [row["column"] for row in rows_of(study / "dictionary.csv")] == list(rows["x"])
     assert "is not audio" in (study / "cohort.html").read_text(encoding="utf-8")
 
-    making._models.cache_clear()
+    worker._models.cache_clear()
     os.utime(inputs[0])
     again = command("batch", inputs[2], inputs[0], "--out", study, "--age", 13, *QUICK)
     assert (again.code, again.err.split(".")[0], len(loaded)) == (0, "2 unchanged", 1)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from asd_stream.models.bert import Bert
 from asd_stream.models.checkpoints import converted
 from asd_stream.models.errors import ModelError
+from asd_stream.models.score.bert import Bert
 from asd_stream.offline.training import adaptation
 
 

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from asd_stream.models.acoustics import describe
-from asd_stream.models.score_model import load_score_model
-from asd_stream.offline.training.cohort import Cohort, ScoredSession, examples_of
+from asd_stream.models.score.model import load_score_model
+from asd_stream.offline.training.data.cohort import Cohort, ScoredSession, examples_of
 from asd_stream.offline.training.evaluate import compare_levels
+from asd_stream.offline.training.learning.validation import forecast_of
 from asd_stream.offline.training.levels import units_of
 from asd_stream.offline.training.train import train
-from asd_stream.offline.training.validation import forecast_of
 from asd_stream.streamer.conversation.turns import exchanges_of
 from asd_stream.streamer.events import Utterance
 from asd_stream.streamer.events.facts import Facts

@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from asd_stream.cli import main
-from asd_stream.models.bert import Bert
-from asd_stream.models.score_model import load_score_model
+from asd_stream.models.score.bert import Bert
+from asd_stream.models.score.model import load_score_model
 from asd_stream.streamer.conversation.turns import exchanges_of
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.scoring.estimator import Estimator

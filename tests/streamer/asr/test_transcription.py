@@ -5,7 +5,7 @@ import threading
 import numpy as np
 import pytest
 
-from asd_stream.models.timed_words import TimedWord
+from asd_stream.models.asr.whisper_words import TimedWord
 from asd_stream.streamer.asr.scheduling import BatchScheduler, LiveScheduler, Scheduler
 from asd_stream.streamer.asr.transcription import Transcriber
 from asd_stream.streamer.segmenting.cutting import Segment

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from asd_stream.streamer.audio import capture_buffer as recording
+from asd_stream.streamer.audio import capture_buffer
 from asd_stream.streamer.audio.capture_buffer import Recording
 from asd_stream.streamer.audio.level_monitor import Monitor
 
@@ -43,7 +43,7 @@ def test_on_a_full_disk_the_engine_still_gets_every_sample(tmp_path, monkeypatch
 
 
 def test_memory_is_bounded_with_an_alarm_and_the_clock_stays_true(monkeypatch):
-    monkeypatch.setattr(recording, "MOST_IN_MEMORY", 2_500)
+    monkeypatch.setattr(capture_buffer, "MOST_IN_MEMORY", 2_500)
     tape = Recording(None, 2, (alarms := []).append)
     for block in np.split(AUDIO, 9):
         tape.write(block)

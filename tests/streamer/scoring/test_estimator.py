@@ -6,8 +6,8 @@ import pytest
 import soxr
 
 from asd_stream.models.acoustics import describe
-from asd_stream.models.score_card import Scope
-from asd_stream.models.score_model import load_score_model
+from asd_stream.models.score.card import Scope
+from asd_stream.models.score.model import load_score_model
 from asd_stream.offline.recipes.score_model import LEAST_SPREAD, TABLE_1, spread_of, turn_lengths
 from asd_stream.streamer.conversation.turns import exchanges_of
 from asd_stream.streamer.events import Roles, Utterance

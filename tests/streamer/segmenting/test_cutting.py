@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from asd_stream.models.speaker import Impressions
+from asd_stream.models.voice.model import Impressions
 from asd_stream.streamer.segmenting.cutting import Segmenter
 from asd_stream.streamer.segmenting.vad import Frame
 from asd_stream.streamer.settings import SpeechSettings

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 import soundfile
 
+from asd_stream.models.asr.whisper_words import TimedWord
 from asd_stream.models.errors import InputError
-from asd_stream.models.timed_words import TimedWord
 from asd_stream.streamer.audio.sources import FileSource, Span
 from asd_stream.streamer.conversation.words import words_of
 from asd_stream.streamer.events import (

@@ -7,7 +7,7 @@ from asd_stream.streamer.state.session_state import Record
 from asd_stream.streamer.storage.log import Log, read_events
 from asd_stream.streamer.storage.report import render_report
 from asd_stream.streamer.storage.summary import summary_of
-from asd_stream.terminal import print_lines
+from asd_stream.terminal.view import print_lines
 
 
 def test_the_report_stands_alone_and_holds_the_transcript_only_on_request(stored, tmp_path, capsys):

@@ -1,0 +1,1 @@
+"""Score models: the fusion network, its calibration, and the folder that holds them."""

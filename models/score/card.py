@@ -1,0 +1,66 @@
+"""A score model's `model.json`: what it reads, whom it is for, and what it rests on."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from asd_stream.models.errors import ModelError, first_line
+from asd_stream.models.score.calibration import Calibration
+
+FORMAT_VERSION = 1
+FEATURES_VERSION = 1  # Raise it whenever a stream's numbers change their meaning.
+CARD = "model.json"
+
+Stream = Literal["lexical", "acoustic", "interaction"]
+Order = Literal["adult-first", "child-first"]
+ZScores = Literal["running", "session"]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class FeatureSettings(_Part):
+    version: int = FEATURES_VERSION
+    streams: tuple[Stream, ...]
+    bert: str
+    """A hub name, or a folder, which may lie inside the model's."""
+    order: Order
+    z_scores: ZScores
+
+
+class Scope(_Part):
+    """What is left empty sets no limit."""
+
+    youngest: float | None = None
+    under: float | None = None
+    fluent_only: bool = False
+    languages: tuple[str, ...] = ()
+    needs_audio: bool = False
+
+
+class ScoreCard(_Part):
+    format_version: int = FORMAT_VERSION
+    basis: str
+    rests_on: Literal["balance", "exchanges"]
+    features: FeatureSettings
+    scope: Scope
+    withheld_items: dict[str, str] = {}
+    participants: tuple[str, ...] = ()
+    """Whose sessions it was trained on."""
+    calibrations: dict[str, Calibration]
+    results: dict[str, Any] = {}
+
+
+def read_card(folder: Path) -> ScoreCard:
+    try:
+        values = json.loads((folder / CARD).read_bytes())
+        if (found := values["format_version"]) > FORMAT_VERSION:
+            raise ModelError(f"{folder} has format version {found}, from a newer asd-stream. Upgrade to use it.")
+        return ScoreCard.model_validate(values)
+    except OSError:
+        raise ModelError(f"{folder} has no {CARD}. Give 'bundled' or a folder made by asd-stream train.") from None
+    except (ValueError, KeyError, TypeError) as error:
+        raise ModelError(f"{folder / CARD} is damaged: {first_line(error)}. Restore it or train again.") from None

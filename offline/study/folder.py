@@ -1,0 +1,66 @@
+"""A study's folder: one writer at a time, and the table, dictionary and cohort page made from its sessions."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from asd_stream.models.errors import InputError
+from asd_stream.offline.study.cohort_page import render_cohort
+from asd_stream.offline.study.columns import write_table
+from asd_stream.offline.study.entries import Entry, entry_of
+from asd_stream.offline.study.staging import clear_stages
+from asd_stream.streamer.storage.folder import SessionFolder, write_whole
+
+TABLE, WORKBOOK, DICTIONARY, PAGE = "sessions.csv", "sessions.xlsx", "dictionary.csv", "cohort.html"
+OWN_FILES = (TABLE, WORKBOOK, DICTIONARY, PAGE)
+
+
+@contextmanager
+def holding(study: Path) -> Iterator[None]:
+    if SessionFolder(study).description():
+        raise InputError(f"{study} is one session's folder. Give another --out for the study.")
+    if not is_study(study) and (found := [name for name in OWN_FILES if (study / name).exists()]):
+        raise InputError(f"{study / found[0]} was not written by batch, and would be replaced. Give another --out.")
+    try:
+        study.mkdir(0o700, parents=True, exist_ok=True)
+        lock = FileLock(study / ".lock")
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"Another run is writing {study}. Wait for it, or give another --out.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write in {study}: {error.strerror}. Give another --out.") from None
+    try:
+        clear_stages(study)
+        yield
+    finally:
+        lock.release()
+
+
+def rewrite_study(study: Path) -> None:
+    """Write the table and the page from the session folders that are there now, and erase any half-made ones."""
+    with holding(study):
+        write_study(study, {})
+
+
+def is_study(path: Path) -> bool:
+    return (path / PAGE).is_file()
+
+
+def write_study(study: Path, failures: Mapping[str, str]) -> None:
+    """The caller is `holding` it. `failures` gives, by name, why an input was not analysed."""
+    entries, unread = list[Entry](), {}
+    for path in sorted(study.iterdir()):
+        if (path / "session.json").is_file():
+            try:
+                entries.append(entry_of(SessionFolder.open(path)))
+            except InputError as error:
+                unread[path.name] = str(error)
+    # The page comes first, since it marks the folder as a study.
+    write_whole(study / PAGE, render_cohort(study.name, entries, {**unread, **failures}))
+    for table in (study / TABLE, study / WORKBOOK):
+        try:
+            write_table(table, study / DICTIONARY, entries)
+        except PermissionError:
+            raise InputError(f"Cannot write {table}. Close it in Excel and run again: nothing is redone.") from None

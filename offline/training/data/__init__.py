@@ -1,0 +1,1 @@
+"""Join sessions to the codes that examiners gave them."""

@@ -1,0 +1,77 @@
+"""Sessions with their codes, and the features that a model learns from."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from asd_stream.models.score.bert import Bert
+from asd_stream.models.score.calibration import Doubles
+from asd_stream.models.score.card import FeatureSettings
+from asd_stream.offline.training.learning.fitting import Example
+from asd_stream.offline.training.progress import tracked
+from asd_stream.streamer.conversation.turns import Exchange
+from asd_stream.streamer.events import Roles
+from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.scoring.features import streams_of
+from asd_stream.streamer.storage.evidence import Evidence
+
+
+@dataclass(frozen=True)
+class ScoredSession:
+    name: str
+    participant: str
+    facts: Facts
+    codes: Doubles  # (items,), NaN where missing
+    exchanges: Sequence[Exchange]
+    evidence_path: Path
+    sex: str | None = None
+    language: str | None = None
+    roles: Roles | None = None
+    human_transcript: bool = False
+    shown_live: bool = False
+    """The examiner could see an estimate before giving the codes."""
+
+    @contextmanager
+    def evidence(self) -> Iterator[Evidence]:
+        """The session's own store is the cache of its features, so erasing the session erases them."""
+        with closing(Evidence(self.evidence_path)) as evidence:
+            yield evidence
+
+    @property
+    def texts(self) -> list[str]:
+        """Each turn's, in order."""
+        return [text for exchange in self.exchanges for text in exchange.texts]
+
+    @property
+    def has_audio(self) -> bool:
+        with self.evidence() as evidence:
+            return any(evidence.descriptors(each.child[0].id) is not None for each in self.exchanges)
+
+
+@dataclass(frozen=True)
+class Cohort:
+    sessions: Sequence[ScoredSession]
+    left_out: Sequence[str] = ()
+    """A line for each session or row that was given and is not used, with the reason."""
+
+
+def examples_of(sessions: Sequence[ScoredSession], features: FeatureSettings, bert: Bert | None) -> list[Example]:
+    examples = []
+    for session in tracked(sessions, "Features"):
+        with session.evidence() as evidence:
+            streams, _ = streams_of(session.exchanges, features, bert, evidence)
+        examples.append(Example(session.participant, streams, session.codes))
+    return examples
+
+
+def participants_of(sessions: Sequence[ScoredSession]) -> list[str]:
+    """One for each session."""
+    return [session.participant for session in sessions]
+
+
+def codes_of(sessions: Sequence[ScoredSession]) -> Doubles:
+    """(sessions, items)"""
+    return np.stack([session.codes for session in sessions])

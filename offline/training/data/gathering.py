@@ -1,0 +1,127 @@
+"""From the inputs and the table of codes to a cohort: join them, show the join, and make what sessions are missing."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from asd_stream.models.score.calibration import ITEMS
+from asd_stream.offline.batch.jobs import Job
+from asd_stream.offline.batch.running import run_jobs
+from asd_stream.offline.training.data.code_table import Labels, participant_key
+from asd_stream.offline.training.data.cohort import Cohort, ScoredSession
+from asd_stream.offline.training.data.joining import Match, join
+from asd_stream.offline.training.progress import tracked
+from asd_stream.streamer.conversation.tracker import Fold
+from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.scoring.scope import too_little
+from asd_stream.streamer.settings import Settings
+from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.validation import validated
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """Known before any model runs."""
+
+    jobs: Mapping[str, Job]
+    labels: Labels
+    matches: Sequence[Match]
+    left_out: Sequence[str]
+
+    @property
+    def participants(self) -> list[str]:
+        return [match.participant for match in self.matches]
+
+
+def pair(jobs: Sequence[Job], labels: Labels) -> Pairing:
+    named = dict(_named([job for job in jobs if not job.error]))
+    joined = join({name: job.facts for name, job in named.items()}, labels)
+    unreadable = [f"{job.name}: {job.error}" for job in jobs if job.error]
+    return Pairing(named, labels, joined.matches, unreadable + joined.left_out)
+
+
+def preview(pairing: Pairing) -> Iterator[str]:
+    """Lines that show how the table was read, and which row went to which session."""
+    headings = pairing.labels.headings
+    yield "Columns: " + ", ".join(f"{field} = {heading!r}" for field, heading in headings.items())
+    if absent := [item for item in ITEMS if item not in headings]:
+        yield f"No column for {', '.join(absent)}. If there is one, name it with --column {absent[0]}=HEADING."
+    rows = [["session", "participant", "visit", "row", "age", *ITEMS]]
+    for match in pairing.matches:
+        facts, label = pairing.jobs[match.session].facts, match.label
+        numbers = [label.row.line, facts.age or label.age() or np.nan, *label.codes()]
+        visit = facts.visit or label.text("visit") or "-"
+        rows.append([match.session, match.participant, visit, *("-" if np.isnan(n) else f"{n:g}" for n in numbers)])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    yield from (f"Left out: {line}" for line in pairing.left_out)
+    if nameless := sum(
+        not (pairing.jobs[each.session].facts.participant or each.label.text("participant")) for each in pairing.matches
+    ):
+        yield f"{nameless} sessions have no participant, so each counts as another person. Add a participant column."
+    yield f"{len(pairing.matches)} sessions of {len(set(pairing.participants))} participants have codes."
+
+
+def gather(pairing: Pairing, study: Path, settings: Settings) -> Cohort:
+    """Session folders are used where they lie. Recordings and transcripts become folders in `study`, once."""
+    jobs = {match.session: _labelled(pairing.jobs[match.session], match) for match in pairing.matches}
+    folders = {name: job.stored for name, job in jobs.items() if job.stored}
+    sessions, left_out = [], list(pairing.left_out)
+    if new := {name: job for name, job in jobs.items() if not job.stored}:
+        for name, outcome in zip(new, run_jobs(list(new.values()), study, settings, estimates=False), strict=True):
+            if outcome.folder:
+                folders[name] = outcome.folder
+            else:
+                left_out.append(f"{name}: {outcome.error}")
+    spellings: dict[str, str] = {}
+    for match in tracked([match for match in pairing.matches if match.session in folders], "Reading sessions"):
+        session = _read(SessionFolder.open(folders[match.session]), match, pairing.labels, spellings)
+        if reason := too_little(len(session.exchanges), session.roles):
+            left_out.append(f"{session.name}: {reason}")
+        else:
+            sessions.append(session)
+    return Cohort(sessions, left_out)
+
+
+def _labelled(job: Job, match: Match) -> Job:
+    """A new folder must name its participant, or `forget` could not find it."""
+    facts = job.facts.model_dump() | {"participant": match.participant, "age": job.facts.age or match.label.age()}
+    return replace(job, facts=validated(Facts, facts, match.label.row.where))
+
+
+def _named(jobs: Sequence[Job]) -> Iterator[tuple[str, Job]]:
+    """Sessions that share a name are told apart by a number."""
+    totals, seen = Counter(job.name for job in jobs), Counter[str]()
+    for job in jobs:
+        seen[job.name] += 1
+        yield (f"{job.name} ({seen[job.name]})" if totals[job.name] > 1 else job.name), job
+
+
+def _read(folder: SessionFolder, match: Match, labels: Labels, spellings: dict[str, str]) -> ScoredSession:
+    """The table fills in what the session does not say. `spellings` keeps Lee and LEE one examiner."""
+    record, fold, label = folder.read(), Fold(), match.label
+    fold.revise(record.utterances, record.marks, math.inf)
+    filled: dict[str, object] = {
+        "age": record.facts.age or label.age(),
+        "visit": record.facts.visit or label.text("visit"),
+    }
+    for name in ("examiner", "module"):
+        text = getattr(record.facts, name) or label.text(name)
+        filled[name] = text and spellings.setdefault(participant_key(text), text)
+    return ScoredSession(
+        name=match.session,
+        participant=match.participant,
+        facts=record.facts.model_copy(update=filled),
+        codes=label.codes(),
+        exchanges=fold.exchanges,
+        evidence_path=folder.evidence,
+        sex=labels.sexes.get(participant_key(match.participant)),
+        language=record.language,
+        roles=record.roles,
+        human_transcript=bool(record.started and record.started.source == "transcript"),
+        shown_live=record.shown_live,
+    )

@@ -1,0 +1,135 @@
+"""Pair each session with its row of codes. A doubtful pairing is refused, never guessed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from pathlib import PureWindowsPath
+
+import numpy as np
+
+from asd_stream.models.errors import InputError
+from asd_stream.offline.tables.values import day_is_first, to_date
+from asd_stream.offline.training.data.code_table import Label, Labels, participant_key, visit_key
+from asd_stream.streamer.events.facts import Facts
+
+_DATE = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)|^(19|20)\d{6}$")
+_VISIT_IN_TABLE = "visit", "session"  # A column headed "session" numbers the visits, unless it names the sessions.
+
+
+@dataclass(frozen=True)
+class Match:
+    session: str
+    participant: str
+    label: Label
+
+
+@dataclass(frozen=True)
+class Join:
+    matches: list[Match]
+    left_out: list[str]
+    """A line for each session or row that has no partner."""
+
+
+def join(sessions: Mapping[str, Facts], labels: Labels) -> Join:
+    """By the session's name where the table gives one, or else by participant and visit.
+
+    A session with no participant is taken to be named after one.
+    """
+    naming = _naming_column(sessions, labels)
+    by_name = _grouped(labels.scored, lambda row: _names(row.text(naming)) if naming else ())
+    by_participant = _grouped(labels.scored, lambda row: [participant_key(row.text("participant") or "")])
+    visit_columns = [column for column in _VISIT_IN_TABLE if column != naming]
+    days = _days(sessions)
+    spelled: dict[str, str] = {}
+    taken: dict[int, str] = {}
+    matches, left_out = [], []
+    for name, facts in sessions.items():
+        rows = by_name.get(participant_key(name)) or [
+            row
+            for row in by_participant.get(participant_key(facts.participant or name), ())
+            if not (naming and row.text(naming)) and _same_visit(row, visit_columns, facts.visit, days.get(name))
+        ]
+        who = f"participant {facts.participant or name}" + (f", visit {facts.visit}" if facts.visit else "")
+        if not rows:
+            left_out.append(f"{name}: no row has codes for {who}.")
+            continue
+        label, line = rows[0], rows[0].row.line
+        if len(rows) > 1:
+            raise InputError(
+                f"{label.row.where} and row {rows[1].row.line} both have codes for the session {name} ({who}). "
+                "Delete one, or give the sessions and the rows their visits."
+            )
+        if taken.setdefault(line, name) != name:
+            raise InputError(
+                f"{label.row.where} fits two sessions, {taken[line]} and {name}. "
+                "Leave one out, or give the sessions and the rows their visits."
+            )
+        participant = label.text("participant") or facts.participant or name
+        if facts.participant and participant_key(facts.participant) != participant_key(participant):
+            raise InputError(f"{label.row.where} gives {name} to {participant}, but it is {facts.participant}'s.")
+        if np.isnan(label.codes()).all():
+            left_out.append(f"{name}: row {line} has no code from 0 to 3.")
+        else:
+            matches.append(
+                Match(name, spelled.setdefault(participant_key(participant), facts.participant or participant), label)
+            )
+    for label in labels.scored:
+        if label.row.line not in taken:
+            known = [
+                f"{field} {text}"
+                for field in ("participant", "visit", "date", "file", "session")
+                if (text := label.text(field))
+            ]
+            left_out.append(f"Row {label.row.line} ({', '.join(known) or 'no participant'}): no session fits it.")
+    return Join(matches, left_out)
+
+
+def _naming_column(sessions: Mapping[str, Facts], labels: Labels) -> str | None:
+    if "file" in labels.headings:
+        return "file"
+    values = [row.text("session") or "" for row in labels.scored]
+    named = set(map(participant_key, sessions)) & {name for value in values for name in _names(value)}
+    numbered = "participant" in labels.headings and all(visit_key(value).isdecimal() for value in values if value)
+    return "session" if named and not numbered else None
+
+
+def _names(cell: str | None) -> set[str]:
+    """A cell may hold a path, from any system, with or without its extension."""
+    path = PureWindowsPath(cell or "")
+    return {participant_key(path.name), participant_key(path.stem)} - {""}
+
+
+def _grouped(rows: Iterable[Label], keys_of: Callable[[Label], Iterable[str]]) -> dict[str, list[Label]]:
+    groups = defaultdict(list)
+    for row in rows:
+        for key in keys_of(row):
+            groups[key].append(row)
+    return groups
+
+
+def _days(sessions: Mapping[str, Facts]) -> dict[str, date]:
+    """For the sessions whose visit is a date."""
+    visits = {name: facts.visit for name, facts in sessions.items() if facts.visit and _is_date(facts.visit)}
+    orders = set(map(day_is_first, visits.values())) - {None}
+    days = {}
+    for name, visit in visits.items():
+        try:
+            days[name] = to_date(visit, next(iter(orders)) if len(orders) == 1 else None)
+        except ValueError as error:
+            raise InputError(f"The visit of the session {name}, {visit!r}, {error}.") from None
+    return days
+
+
+def _is_date(text: str) -> bool:
+    """A year alone, or "Spring 2024", is a visit's name."""
+    return bool(_DATE.search(text)) and len(re.findall(r"\d", text)) > 4
+
+
+def _same_visit(row: Label, columns: Iterable[str], visit: str | None, day: date | None) -> bool:
+    """A visit that only one side gives rules nothing out."""
+    written = next(filter(None, map(row.text, columns)), None)
+    if day and (row.text("date") or _is_date(written or "") or re.fullmatch(r"\d{5}", written or "")):
+        return row.date() == day
+    return not visit or not written or visit_key(visit) == visit_key(written)

@@ -1,0 +1,1 @@
+"""Fit a score model, and cross-validate it."""

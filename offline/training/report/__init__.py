@@ -1,0 +1,1 @@
+"""Measure a score model's predictions, and write them up."""
