@@ -17,17 +17,19 @@ from asd_stream.streamer.asr.scheduling import Scheduler
 from asd_stream.streamer.audio.decoding import MOST_CHANNELS
 from asd_stream.streamer.audio.sources import FileSource
 from asd_stream.streamer.engine import Engine
-from asd_stream.streamer.events import SessionStarted, Utterance
+from asd_stream.streamer.events.base import Event
+from asd_stream.streamer.events.capture import SessionStarted
 from asd_stream.streamer.events.estimates import Estimate
 from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.loading import load_models
-from asd_stream.streamer.session.run import Session
+from asd_stream.streamer.session.run import SessionRun
 from asd_stream.streamer.settings import Settings, load_settings
 from asd_stream.streamer.state.session_state import Record
 from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.log import Log
 from asd_stream.streamer.storage.summary import summary_of
-from asd_stream.streamer.validation import Event, validated
+from asd_stream.streamer.validation import validated
 
 __all__ = ["AsdStreamError", "Estimate", "Event", "Result", "Stream", "Utterance", "analyse"]
 
@@ -53,7 +55,7 @@ def analyse(
     settings, facts = _configured(options)
     with closing(FileSource(Path(file))) as source:
         models = _models(settings)
-        with Session(source, settings, facts, Path(out) if out else None) as session:
+        with SessionRun(source, settings, facts, Path(out) if out else None) as session:
             session.log.listeners += [on_event] if on_event else []
             session.run(lambda: models)
     return _result(session.log.record, session.folder.path)

@@ -15,7 +15,7 @@ from asd_stream.options.serving import add_serving, server_from
 
 if TYPE_CHECKING:
     from asd_stream.streamer.audio.sources import Source
-    from asd_stream.streamer.session.run import Session
+    from asd_stream.streamer.session.run import SessionRun
 
 DEMO = Path(__file__).with_name("demo") / "interview.opus"
 DEMO_FACTS = {"age": 13, "first_speaker": "adult"}
@@ -40,8 +40,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from asd_stream.streamer.loading import load_models
-    from asd_stream.streamer.session.run import Session
-    from asd_stream.streamer.web.server import Served
+    from asd_stream.streamer.session.run import SessionRun
+    from asd_stream.streamer.web.routes import Served
     from asd_stream.terminal.view import print_json, print_lines, say, show_live
 
     settings, facts = settings_from(options), facts_from(options, **(DEMO_FACTS if options.demo else {}))
@@ -52,7 +52,7 @@ def run(options: Namespace) -> None:
         source = stack.enter_context(closing(_source(options)))
         if not options.mic:
             models()  # A file can wait for them. A child cannot, so the microphone starts first.
-        session = stack.enter_context(Session(source, settings, facts, options.out, blind=options.blind))
+        session = stack.enter_context(SessionRun(source, settings, facts, options.out, blind=options.blind))
         server.start(Served(session.log, session.folder, session.submit, pausable=source.live))
         stack.enter_context(_stopped_by_signals(session))
         if options.demo:
@@ -88,7 +88,7 @@ def _source(options: Namespace) -> "Source":
 
 
 @contextmanager
-def _stopped_by_signals(session: "Session") -> Iterator[None]:
+def _stopped_by_signals(session: "SessionRun") -> Iterator[None]:
     """Ctrl-C, or a closed terminal, ends the audio and lets the analysis finish. A second Ctrl-C gives up."""
 
     def stop(*_: object) -> None:

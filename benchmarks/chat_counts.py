@@ -9,7 +9,7 @@ from pathlib import Path
 import pylangacq
 
 from asd_stream.models.errors import AsdStreamError
-from asd_stream.offline.formats.reading import Reading, read_transcripts
+from asd_stream.offline.formats.reading import ReadOptions, read_transcripts
 from asd_stream.streamer.conversation.tally import measures_of
 
 if __name__ == "__main__":
@@ -19,7 +19,7 @@ if __name__ == "__main__":
         # Everybody is counted as one speaker, since pylangacq knows no roles.
         everybody = {each.participant.casefold(): "child" for each in chat.utterances() if each.participant}
         try:
-            found = measures_of(read_transcripts([path], Reading(everybody)).utterances).child
+            found = measures_of(read_transcripts([path], ReadOptions(everybody)).utterances).child
         except AsdStreamError as error:
             print(f"{path.name}: refused: {error}")
             continue

@@ -11,9 +11,10 @@ import time
 import numpy as np
 from websockets.asyncio.client import connect
 
-from asd_stream.streamer.events import Alarm
+from asd_stream.streamer.events.capture import Alarm
 from asd_stream.streamer.storage.log import Log
-from asd_stream.streamer.web.server import Served, Server
+from asd_stream.streamer.web.routes import Served
+from asd_stream.streamer.web.server import Server
 
 EVENTS, EACH_S, SIZE = 100, 0.05, 1_500  # Several times a live session's rate, each as large as its measures.
 

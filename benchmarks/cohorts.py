@@ -12,7 +12,7 @@ from scipy.stats import norm
 from asd_stream.models.acoustics import describe
 from asd_stream.offline.recipes.corpus import read_clips, without_pauses
 from asd_stream.offline.recipes.score_model import draw_codes
-from asd_stream.streamer.events import Utterance
+from asd_stream.streamer.events.transcript import Utterance
 
 SESSIONS = 88
 CLIPS = 5  # For each speaker.

@@ -19,8 +19,9 @@ from asd_stream.models.score.calibration import ITEMS
 from asd_stream.models.score.model import load_score_model
 from asd_stream.offline.tables.writing import write_csv
 from asd_stream.streamer.conversation.turns import Exchange, exchanges_of
-from asd_stream.streamer.events import Language, SessionEnded, SessionStarted
+from asd_stream.streamer.events.capture import SessionEnded, SessionStarted
 from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.events.transcript import Language
 from asd_stream.streamer.scoring.estimator import Estimator
 from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.folder import SessionFolder

@@ -16,7 +16,7 @@ from asd_stream.models.checkpoints import converted
 from asd_stream.models.score.bert import Bert
 from asd_stream.models.score.calibration import ITEMS
 from asd_stream.models.score.card import FeatureSettings
-from asd_stream.offline.training.learning.fitting import Example
+from asd_stream.offline.training.learning.fitting import TrainingExample
 from asd_stream.offline.training.learning.folds import repeated_folds
 from asd_stream.offline.training.learning.validation import cross_validate, network_learner
 from asd_stream.offline.training.levels import acoustic_rows, units_of
@@ -35,11 +35,11 @@ COHORTS = [("words", 0.9), ("acoustics", 0.9), ("relation", 0.9), ("length", 0.5
 
 def validate(name, examples, settings):
     who, codes = [each.participant for each in examples], np.stack([each.codes for each in examples])
-    marks = np.array([[len(each) // 5, len(each)] for each in examples])
-    predictions = cross_validate(examples, repeated_folds(who, codes, settings), network_learner(settings), marks)
+    points = np.array([[len(each) // 5, len(each)] for each in examples])
+    predictions = cross_validate(examples, repeated_folds(who, codes, settings), network_learner(settings), points)
     early, whole, base = (
-        {item: score(of, item, codes, who, mark) for item in ITEMS}
-        for of, mark in ((predictions, 0), (predictions, 1), (predictions.uninformed(), 1))
+        {item: score(of, item, codes, who, point) for item in ITEMS}
+        for of, point in ((predictions, 0), (predictions, 1), (predictions.uninformed(), 1))
     )
 
     def mean(scores, measure):
@@ -74,7 +74,9 @@ def main():
             for utterance, frames in zip(session.utterances, session.descriptors, strict=True):
                 evidence.put_descriptors(utterance.id, frames)
             exchanges = exchanges_of(session.utterances)
-            examples.append(Example(str(index), streams_of(exchanges, features, bert, evidence)[0], session.codes))
+            examples.append(
+                TrainingExample(str(index), streams_of(exchanges, features, bert, evidence)[0], session.codes)
+            )
             if signal == "relation":
                 turns = units_of(exchanges, "turn", settings.order)
                 lexical = evidence.lexical(bert, [*map(text_of, turns)])

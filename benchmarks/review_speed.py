@@ -37,8 +37,10 @@ def simulate(path: Path) -> None:
     from asd_stream.models.acoustics import describe
     from asd_stream.models.score.model import load_score_model
     from asd_stream.streamer.analysis import Analysis
-    from asd_stream.streamer.events import Level, Marked, SessionEnded, SessionStarted, Utterance, Word
+    from asd_stream.streamer.events.capture import Level, SessionEnded, SessionStarted
+    from asd_stream.streamer.events.commands import Marked
     from asd_stream.streamer.events.facts import Facts
+    from asd_stream.streamer.events.transcript import Utterance, Word
     from asd_stream.streamer.storage.evidence import Evidence, VoicePrint
     from asd_stream.streamer.storage.folder import SessionFolder
     from asd_stream.streamer.storage.log import Log

@@ -16,7 +16,7 @@ from asd_stream.live import DEMO
 from asd_stream.models.score.bert import Bert
 from asd_stream.offline.batch.planning import plan
 from asd_stream.offline.batch.running import run_jobs
-from asd_stream.offline.formats.reading import Reading
+from asd_stream.offline.formats.reading import ReadOptions
 from asd_stream.streamer.conversation.words import words_of
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.settings import load_settings
@@ -71,7 +71,7 @@ def main() -> None:
         for chosen in (paths[-1:], paths[: options.scored]):  # The first loads the model.
             in_bert.clear()
             began = time.perf_counter()
-            run_jobs(plan(chosen, Facts(), Reading()), study, load_settings())
+            run_jobs(plan(chosen, Facts(), ReadOptions()), study, load_settings())
         spent = time.perf_counter() - began
         print(f"Estimates: {spent / options.scored:.2f} s a transcript")
         print(f"In BERT: {sum(in_bert) / spent:.0%} of that, in {len(in_bert)} calls")

@@ -11,12 +11,13 @@ import numpy as np
 import regex
 
 from asd_stream.models.errors import InputError
-from asd_stream.offline.formats.reading import Imported, Reading, read_transcripts
+from asd_stream.offline.formats.reading import Imported, ReadOptions, read_transcripts
 from asd_stream.streamer.audio.sources import Span
 from asd_stream.streamer.conversation.measures import MEASURES
 from asd_stream.streamer.conversation.tally import fillers_of, measures_of
 from asd_stream.streamer.conversation.words import words_of
-from asd_stream.streamer.events import Measures, Utterance
+from asd_stream.streamer.events.measures import Measures
+from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.storage.folder import SessionFolder
 
 WHOSE = ("child", "adult", "all")
@@ -38,13 +39,13 @@ class Comparison:
     reference: Measures
 
 
-def compare(folder: SessionFolder, paths: Sequence[Path], reading: Reading, collar_s: float) -> Comparison:
+def compare(folder: SessionFolder, paths: Sequence[Path], reading: ReadOptions, collar_s: float) -> Comparison:
     """Only the time that both cover is compared, since labs often transcribe a part of a session."""
     record, spans = folder.read(), Span.from_description(folder.description())
     reference = read_transcripts(paths, reading, record.language)
     if len(spans) == 1 and reference.timed:
         reference = reference.within(spans[0].start_s, spans[0].end_s)
-    wanted, heard = [each for each in reference.utterances if record.marks.counts(each)], record.counted
+    wanted, heard = [each for each in reference.utterances if record.timeline.counts(each)], record.counted
     if not wanted:
         raise InputError(f"{paths[0]} has no utterances in the time that {folder.path.name} covers.")
     seconds, language = {}, reference.language

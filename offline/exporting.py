@@ -9,7 +9,7 @@ from asd_stream.offline.formats import chat, elan, rttm, salt, tabular, textgrid
 from asd_stream.offline.formats.document import Document
 from asd_stream.offline.study.columns import COLUMNS, write_table
 from asd_stream.offline.study.entries import Entry, entry_of
-from asd_stream.streamer.events import Utterance
+from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.state.session_state import Record
 from asd_stream.streamer.storage.folder import SessionFolder
 

@@ -15,7 +15,7 @@ _MODEL_CARDS = ("model.json", "speaker-model.json")
 
 
 @dataclass
-class Found:
+class Findings:
     sessions: list[SessionFolder] = field(default_factory=list)
     studies: set[Path] = field(default_factory=set)
     models: list[Path] = field(default_factory=list)
@@ -23,8 +23,8 @@ class Found:
     unreadable: list[Path] = field(default_factory=list)
 
 
-def find(participant: str, roots: Sequence[Path]) -> Found:
-    found, wanted = Found(), _code(participant)
+def find(participant: str, roots: Sequence[Path]) -> Findings:
+    found, wanted = Findings(), _code(participant)
     for root in roots:
         if not root.is_dir():
             raise InputError(f"{root}: no such folder.")
@@ -40,7 +40,7 @@ def find(participant: str, roots: Sequence[Path]) -> Found:
     return found
 
 
-def erase(found: Found) -> None:
+def erase(found: Findings) -> None:
     """Nothing is erased if any of it is in use."""
     for folder in found.sessions:
         folder.lock().release()
@@ -54,7 +54,7 @@ def erase(found: Found) -> None:
         rewrite_study(study)
 
 
-def _look_at_session(folder: SessionFolder, wanted: str, found: Found) -> None:
+def _look_at_session(folder: SessionFolder, wanted: str, found: Findings) -> None:
     # The summary is quicker to read than the log, but only a finished session has one.
     finished = folder.summary.exists() and folder.summary.stat().st_mtime >= folder.events.stat().st_mtime
     participant = (

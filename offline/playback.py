@@ -3,9 +3,11 @@
 import time
 from collections.abc import Iterable, Iterator
 
-from asd_stream.streamer.events import Alarm, Blinded, Level, Marked, Paused, SessionEnded, Utterance
+from asd_stream.streamer.events.base import Event
+from asd_stream.streamer.events.capture import Alarm, Level, SessionEnded
+from asd_stream.streamer.events.commands import Blinded, Marked, Paused
+from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.storage.log import Log
-from asd_stream.streamer.validation import Event
 
 _UNTIMED_S = 2.0  # For each utterance of a transcript without times.
 

@@ -7,14 +7,16 @@ from asd_stream.models.score.model import ScoreModel
 from asd_stream.streamer.conversation.turns import Exchange
 from asd_stream.streamer.corrections.applying import Editor
 from asd_stream.streamer.corrections.splices import with_pitch
-from asd_stream.streamer.events import Correction, Course, Label, Point, Relabelled, Roles, Utterance
+from asd_stream.streamer.events.base import Event
+from asd_stream.streamer.events.commands import Correction
+from asd_stream.streamer.events.estimates import Course, Point
+from asd_stream.streamer.events.transcript import Label, Relabelled, Roles, Utterance
 from asd_stream.streamer.scoring.estimator import Estimator
 from asd_stream.streamer.scoring.scope import FEWEST_EXCHANGES
 from asd_stream.streamer.speakers.labelling import Labeller
-from asd_stream.streamer.speakers.profiles import Example
+from asd_stream.streamer.speakers.profiles import VoiceExample
 from asd_stream.streamer.storage.evidence import Evidence, VoicePrint
 from asd_stream.streamer.storage.log import Log
-from asd_stream.streamer.validation import Event
 
 _COURSE_POINTS = 24
 _BETWEEN_LOOKS = 8  # Exchanges scored between two looks for a waiting correction.
@@ -28,7 +30,7 @@ class Analysis:
         log: Log,
         evidence: Evidence,
         model: ScoreModel,
-        examples: Sequence[Example] = (),
+        examples: Sequence[VoiceExample] = (),
         *,
         editor: Editor | None = None,
     ) -> None:

@@ -10,11 +10,12 @@ from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
 from asd_stream.models.memory import release_freed
 from asd_stream.streamer.analysis import Analysis
 from asd_stream.streamer.asr.scheduling import Scheduler
-from asd_stream.streamer.asr.transcription import Heard, Transcriber
-from asd_stream.streamer.events import Language, Provisional, SessionEnded, Utterance
+from asd_stream.streamer.asr.transcription import Transcribed, Transcriber
+from asd_stream.streamer.events.capture import SessionEnded
+from asd_stream.streamer.events.transcript import Language, Provisional, Utterance
 from asd_stream.streamer.loading import Models
 from asd_stream.streamer.segmenting.cutting import Segment
-from asd_stream.streamer.segmenting.segmenter import Listening
+from asd_stream.streamer.segmenting.segmenter import Segmenter
 from asd_stream.streamer.segmenting.speaker_changes import FRAME_S
 from asd_stream.streamer.settings import Settings
 from asd_stream.streamer.speakers.profiles import load_profile
@@ -44,7 +45,7 @@ class Engine:
         self._last_id = max(sent, default=0)
         self._done = to_samples(max((each.end_s or 0 for each in sent.values()), default=0))
         self._models, self._log, self._evidence = models, log, evidence
-        self._listening = Listening(settings.speech, models.voice, channels, by_channel=bool(facts.channels))
+        self._listening = Segmenter(settings.speech, models.voice, channels, by_channel=bool(facts.channels))
         self._scheduler = scheduler(Transcriber(models.whisper, log.record.language or settings.asr.language))
         self._voices: dict[int, VoicePrint] = {}
         self.analysis = Analysis(log, evidence, models.score, examples)
@@ -116,7 +117,7 @@ class Engine:
         if code and not self._log.record.language:
             self._log.append(Language(code=code))
 
-    def _send(self, results: Iterable[Heard]) -> None:
+    def _send(self, results: Iterable[Transcribed]) -> None:
         for heard in results:
             self._tell_language(heard.language)
             segment, voice = heard.segment, self._voices.pop(heard.segment.id, None)

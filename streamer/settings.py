@@ -5,14 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import Field, field_validator
 
 from asd_stream.configs import PRESETS
 from asd_stream.models.errors import SettingsError
-from asd_stream.models.score.card import Order, Stream, ZScores
-from asd_stream.streamer.validation import Frozen, validated
-
-AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+from asd_stream.models.score.card import StreamName, TurnOrder, ZScores
+from asd_stream.streamer.validation import AnyCase, Frozen, validated
 
 _OPTIONS = {
     "language": ("asr", "language"),
@@ -56,9 +54,9 @@ class ScoreSettings(Frozen):
 
 
 class TrainingSettings(Frozen):
-    streams: tuple[Annotated[Stream, AnyCase], ...] = Field(min_length=1)
+    streams: tuple[Annotated[StreamName, AnyCase], ...] = Field(min_length=1)
     bert: str = Field(min_length=1)
-    order: Annotated[Order, AnyCase]
+    order: Annotated[TurnOrder, AnyCase]
     z_scores: Annotated[ZScores, AnyCase]
     components: int = Field(ge=0, le=512)
     emphasis: float = Field(ge=0, le=1000)

@@ -1,23 +1,18 @@
 """The base of everything that is validated on its way in or out."""
 
-from typing import Literal, TypeVar
+from typing import TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from asd_stream.models.errors import SettingsError
 
-Role = Literal["child", "adult", "other"]
-OPPOSITE: dict[Role, Role] = {"child": "adult", "adult": "child", "other": "other"}
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
 class Frozen(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, json_schema_serialization_defaults_required=True
     )
-
-
-class Event(Frozen):
-    seq: int = Field(default=0, description="The event's place in the session's log, from 1.")
 
 
 Model = TypeVar("Model", bound=Frozen)

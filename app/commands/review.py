@@ -19,11 +19,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from asd_stream.streamer.events import Blinded
-    from asd_stream.streamer.session.library import Shelf
+    from asd_stream.streamer.events.commands import Blinded
+    from asd_stream.streamer.session.library import SessionLibrary
     from asd_stream.streamer.session.review import Review
     from asd_stream.streamer.settings import load_settings
-    from asd_stream.streamer.web.server import Served
+    from asd_stream.streamer.web.routes import Served
 
     again = load_settings(options.config)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -39,7 +39,7 @@ def run(options: Namespace) -> None:
         elif options.audio:
             raise SettingsError("--audio is for one session's folder.")
         elif options.folder.is_dir():
-            server.start(stack.enter_context(closing(Shelf(options.folder, again, blind=options.blind))))
+            server.start(stack.enter_context(closing(SessionLibrary(options.folder, again, blind=options.blind))))
         else:
             raise InputError(f"{options.folder}: no such folder. Give a session folder.")
         with suppress(KeyboardInterrupt):

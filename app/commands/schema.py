@@ -9,7 +9,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from asd_stream.streamer.events import COMMAND, EVENT
+    from asd_stream.streamer.events.commands import COMMAND
+    from asd_stream.streamer.events.parsing import EVENT
 
     schema = EVENT.json_schema(mode="serialization") if options.of == "events" else COMMAND.json_schema()
     head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": f"asd-stream {options.of}"}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from asd_stream.models.errors import SettingsError
 
 if TYPE_CHECKING:
-    from asd_stream.offline.formats.reading import Reading
+    from asd_stream.offline.formats.reading import ReadOptions
     from asd_stream.streamer.settings import Settings
 
 
@@ -27,15 +27,15 @@ def add_reading(parser: ArgumentParser, *, folders: bool = True) -> None:
         )
 
 
-def reading_from(options: Namespace) -> "Reading":
-    from asd_stream.offline.formats.reading import Reading
+def reading_from(options: Namespace) -> "ReadOptions":
+    from asd_stream.offline.formats.reading import ReadOptions
     from asd_stream.offline.formats.speakers import to_speakers
 
     try:
         speakers = to_speakers(",".join(options.speakers)) if options.speakers else {}
     except ValueError as error:
         raise SettingsError(f"--speakers {error}.") from None
-    return Reading(speakers, options.encoding, options.sheet, getattr(options, "with_transcripts", False))
+    return ReadOptions(speakers, options.encoding, options.sheet, getattr(options, "with_transcripts", False))
 
 
 def language_from(options: Namespace, settings: "Settings") -> str | None:

@@ -59,14 +59,14 @@ def cohort_from(options: Namespace, settings: "Settings", check: Callable[[Seque
     import torch
 
     from asd_stream.offline.batch.planning import plan
-    from asd_stream.offline.training.data.code_table import read_labels
+    from asd_stream.offline.training.data.code_table import read_code_table
     from asd_stream.offline.training.data.gathering import gather, pair, preview
     from asd_stream.offline.training.report.outputs import check_free
     from asd_stream.streamer.events.facts import Facts
     from asd_stream.streamer.loading import thread_count
 
     check_free(options.out)
-    labels = read_labels(options.labels, options.column, encoding=options.encoding, sheet=options.sheet)
+    labels = read_code_table(options.labels, options.column, encoding=options.encoding, sheet=options.sheet)
     language = language_from(options, settings)
     inputs = [path for path in options.sessions if path != options.labels]  # A shell's * may have caught the table.
     # The study is passed over where it lies among the recordings, but not when it is itself asked for.

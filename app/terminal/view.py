@@ -14,27 +14,18 @@ from rich.table import Table
 from rich.text import Text
 
 from asd_stream.models.errors import AsdStreamError
-from asd_stream.streamer.events import (
-    DOUBTFUL_ROLE,
-    AgeGiven,
-    Alarm,
-    Blinded,
-    Command,
-    Level,
-    Paused,
-    Relabelled,
-    RolesSwapped,
-    SessionEnded,
-    Utterance,
-)
+from asd_stream.streamer.events.base import Event
+from asd_stream.streamer.events.capture import Alarm, Level, SessionEnded
+from asd_stream.streamer.events.commands import AgeGiven, Blinded, Command, Paused, RolesSwapped
+from asd_stream.streamer.events.transcript import DOUBTFUL_ROLE, Relabelled, Utterance
+from asd_stream.streamer.session.run import SessionRun
 from asd_stream.streamer.state.session_state import Record
 from asd_stream.streamer.storage.log import Log
 from asd_stream.streamer.storage.report import clock, percent
-from asd_stream.streamer.validation import Event
 from asd_stream.terminal.keyboard import Keyboard
 
 if TYPE_CHECKING:
-    from asd_stream.streamer.session.run import Session
+    pass
 
 _COLOURS = {"child": "cyan", "adult": "yellow", "other": "magenta"}
 _TYPED: dict[str, Command] = {
@@ -96,7 +87,7 @@ def print_lines(log: Log) -> None:
 
 
 @contextmanager
-def show_live(session: "Session", url: str) -> Iterator[None]:
+def show_live(session: "SessionRun", url: str) -> Iterator[None]:
     view = View(session, url)
     with view.keyboard.listening(), Live(view, screen=True, refresh_per_second=2):
         yield
@@ -106,7 +97,7 @@ def show_live(session: "Session", url: str) -> Iterator[None]:
 
 
 class View:
-    def __init__(self, session: "Session", url: str) -> None:
+    def __init__(self, session: "SessionRun", url: str) -> None:
         self._session, self._url = session, url
         self._level: Level | None = None
         self._reply = ""

@@ -13,8 +13,8 @@ FORMAT_VERSION = 1
 FEATURES_VERSION = 1  # Raise it whenever a stream's numbers change their meaning.
 CARD = "model.json"
 
-Stream = Literal["lexical", "acoustic", "interaction"]
-Order = Literal["adult-first", "child-first"]
+StreamName = Literal["lexical", "acoustic", "interaction"]
+TurnOrder = Literal["adult-first", "child-first"]
 ZScores = Literal["running", "session"]
 
 
@@ -24,10 +24,10 @@ class _Part(BaseModel):
 
 class FeatureSettings(_Part):
     version: int = FEATURES_VERSION
-    streams: tuple[Stream, ...]
+    streams: tuple[StreamName, ...]
     bert: str
     """A hub name, or a folder, which may lie inside the model's."""
-    order: Order
+    order: TurnOrder
     z_scores: ZScores
 
 

@@ -18,13 +18,14 @@ from asd_stream.streamer.audio.clips import Clip, clips_of
 from asd_stream.streamer.audio.sources import FileSource
 from asd_stream.streamer.corrections.applying import Editor
 from asd_stream.streamer.corrections.splices import with_pitch
-from asd_stream.streamer.events import Language, Roles, SessionEnded, SessionStarted, Utterance
+from asd_stream.streamer.events.base import Role
+from asd_stream.streamer.events.capture import SessionEnded, SessionStarted
 from asd_stream.streamer.events.estimates import Estimate
+from asd_stream.streamer.events.transcript import Language, Roles, Utterance
 from asd_stream.streamer.settings import Settings
 from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.log import Log
-from asd_stream.streamer.validation import Role
 
 if TYPE_CHECKING:
     from asd_stream.streamer.loading import Models

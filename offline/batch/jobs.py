@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from asd_stream.models.errors import AsdStreamError, InputError
-from asd_stream.offline.formats.reading import Imported, Reading, read_transcripts
+from asd_stream.offline.formats.reading import Imported, ReadOptions, read_transcripts
 from asd_stream.streamer.audio.sources import FileSource, Span
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.validation import validated
@@ -35,7 +35,7 @@ class Job:
     parts: tuple[Part, ...] = ()
     facts: Facts = field(default_factory=Facts)
     language: str | None = None
-    reading: Reading = field(default_factory=Reading)
+    reading: ReadOptions = field(default_factory=ReadOptions)
     stored: Path | None = None
     """In place of parts: a session folder that exists already."""
     error: str | None = None

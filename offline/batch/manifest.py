@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from asd_stream.models.errors import AsdStreamError, InputError
 from asd_stream.offline.batch.jobs import Job, Part
-from asd_stream.offline.formats.reading import SUFFIXES, Reading
+from asd_stream.offline.formats.reading import SUFFIXES, ReadOptions
 from asd_stream.offline.formats.speakers import to_speakers
 from asd_stream.offline.tables.reading import Row, Table, read_table
 from asd_stream.offline.tables.values import age_between, to_age, to_language
@@ -43,11 +43,11 @@ _COLUMNS = {
 Value = TypeVar("Value")
 
 
-def manifest_of(path: Path, reading: Reading) -> Table:
+def manifest_of(path: Path, reading: ReadOptions) -> Table:
     return read_table(path, _COLUMNS, [("file", "transcript")], encoding=reading.encoding, sheet=reading.sheet)
 
 
-def jobs_of(manifest: Table, reading: Reading) -> list[Job]:
+def jobs_of(manifest: Table, reading: ReadOptions) -> list[Job]:
     """Rows are one session if they share a participant and a visit, and a session name if they have one."""
     sessions: dict[object, list[Row]] = {}
     for row in manifest.rows:
@@ -70,7 +70,7 @@ def jobs_of(manifest: Table, reading: Reading) -> list[Job]:
     return jobs
 
 
-def _job(name: str, rows: list[Row], reading: Reading) -> Job:
+def _job(name: str, rows: list[Row], reading: ReadOptions) -> Job:
     def agreed(what: str, value_of: Callable[[Row], Value | None]) -> Value | None:
         found = [(value, row) for row in rows if (value := value_of(row)) is not None]
         if differing := [row for value, row in found if value != found[0][0]]:

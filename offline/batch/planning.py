@@ -11,7 +11,7 @@ from asd_stream.models.errors import AsdStreamError, InputError
 from asd_stream.offline.batch.jobs import Job, Part, inspected
 from asd_stream.offline.batch.manifest import jobs_of, manifest_of
 from asd_stream.offline.formats import reading as formats
-from asd_stream.offline.formats.reading import Reading
+from asd_stream.offline.formats.reading import ReadOptions
 from asd_stream.offline.formats.tabular import table_of
 from asd_stream.offline.study.folder import is_study
 from asd_stream.offline.tables import reading as tables
@@ -29,7 +29,7 @@ _OTHER_TRANSCRIPTS = (".doc", ".docx", ".pdf", ".rtf", ".srt", ".vtt")
 def plan(
     inputs: Sequence[Path],
     facts: Facts,
-    reading: Reading,
+    reading: ReadOptions,
     *,
     language: str | None = None,
     out: Path | None = None,
@@ -76,7 +76,7 @@ def session_folders(inputs: Sequence[Path]) -> list[SessionFolder]:
     return [SessionFolder.open(path) for path in found]
 
 
-def _in_manifest(path: Path, reading: Reading, say: Callable[[str], None]) -> list[Job] | None:
+def _in_manifest(path: Path, reading: ReadOptions, say: Callable[[str], None]) -> list[Job] | None:
     """None if the table is a transcript."""
     try:
         if "text" in table_of(path, reading.encoding, reading.sheet).headings:
@@ -95,7 +95,7 @@ def _in_manifest(path: Path, reading: Reading, say: Callable[[str], None]) -> li
     return jobs_of(manifest, reading)
 
 
-def _in_folder(root: Path, reading: Reading, out: Path | None, say: Callable[[str], None]) -> list[Job]:
+def _in_folder(root: Path, reading: ReadOptions, out: Path | None, say: Callable[[str], None]) -> list[Job]:
     jobs, beside, unused = [], 0, []
     for folder, names in _walk(root, partial(_is_result, out=out)):
         if "session.json" in names:
@@ -153,7 +153,7 @@ def _stored(path: Path) -> Job:
     )
 
 
-def _is_transcript(path: Path, reading: Reading) -> bool:
+def _is_transcript(path: Path, reading: ReadOptions) -> bool:
     try:
         table_of(path, reading.encoding, reading.sheet)
     except tables.NoHeaderError:
@@ -167,7 +167,7 @@ def _is_recording(path: Path) -> bool:
     return path.suffix.lower() not in formats.SUFFIXES
 
 
-def _paired(paths: Sequence[Path], reading: Reading) -> list[Job]:
+def _paired(paths: Sequence[Path], reading: ReadOptions) -> list[Job]:
     """A transcript goes with the one recording that has its folder and name."""
     recordings: dict[Path, list[Path]] = {}
     for path in filter(_is_recording, paths):

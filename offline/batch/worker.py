@@ -18,15 +18,17 @@ from asd_stream.offline.batch.stamps import Recipe, Stamp, due, stamp_of
 from asd_stream.offline.rescoring import load_score, rescore
 from asd_stream.offline.study.staging import Stage
 from asd_stream.streamer.audio.sources import FileSource
-from asd_stream.streamer.events import Correction, FactsChanged, Redacted, Retranscribed
-from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.events.base import Event
+from asd_stream.streamer.events.commands import Correction, Redacted
+from asd_stream.streamer.events.facts import Facts, FactsChanged
+from asd_stream.streamer.events.transcript import Retranscribed
 from asd_stream.streamer.loading import Models, load_models
-from asd_stream.streamer.session.run import Session
+from asd_stream.streamer.session.run import SessionRun
 from asd_stream.streamer.settings import AsrSettings, Settings
 from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.log import Log, read_events
-from asd_stream.streamer.validation import Event, validated
+from asd_stream.streamer.validation import validated
 
 if TYPE_CHECKING:
     from asd_stream.models.score.model import ScoreModel
@@ -140,7 +142,7 @@ def _make(task: Task, path: Path, stamp: Stamp, on_progress: Callable[[float], N
         _update(task, folder, stamp, stamp)
     else:
         models = task.models
-        with closing(FileSource(*job.spans)) as source, Session(source, _settings(task), job.facts, path) as session:
+        with closing(FileSource(*job.spans)) as source, SessionRun(source, _settings(task), job.facts, path) as session:
 
             def note(_: Event) -> None:
                 on_progress(source.taken / RATE / job.cost_s)

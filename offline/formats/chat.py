@@ -12,7 +12,7 @@ from asd_stream.offline.formats.transcript import Line, Speaker, Transcript, par
 from asd_stream.offline.tables.reading import read_text
 from asd_stream.offline.tables.values import age_parts, to_age, to_language
 from asd_stream.streamer.conversation.tally import fillers_of
-from asd_stream.streamer.events import Utterance
+from asd_stream.streamer.events.transcript import Utterance
 
 _CODES = {"child": ("CHI", "Target_Child"), "adult": ("INV", "Investigator"), "other": ("OTH", "Unidentified")}
 _BULLET = re.compile(r"\x15(?:%\w+:\"[^\"\x15]*\"_)?(\d+)_(\d+)-?\x15")

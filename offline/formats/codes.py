@@ -11,7 +11,7 @@ import regex
 from asd_stream.offline.formats.transcript import Speech
 from asd_stream.streamer.conversation.tally import fillers_of
 from asd_stream.streamer.conversation.words import words_of
-from asd_stream.streamer.events import Utterance
+from asd_stream.streamer.events.transcript import Utterance
 
 _UNCLEAR = r"(?:unin(?:t|telligible)?|inaud(?:ible)?|unclear|indistinct|crosstalk|\?+|听不清)"
 _UNINTELLIGIBLE = re.compile(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asd_stream.models.errors import InputError
-from asd_stream.streamer.events import Utterance
 from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.events.transcript import Utterance
 
 Timed = tuple[int, int, Utterance]
 """With its start and end in milliseconds."""

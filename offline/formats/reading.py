@@ -12,8 +12,8 @@ from asd_stream.offline.formats.transcript import Line, Transcript
 from asd_stream.offline.tables import reading as tables
 from asd_stream.streamer.audio.decoding import MOST_HOURS
 from asd_stream.streamer.conversation.tally import fillers_of
-from asd_stream.streamer.events import Utterance
-from asd_stream.streamer.validation import Role
+from asd_stream.streamer.events.base import Role
+from asd_stream.streamer.events.transcript import Utterance
 
 _READERS: dict[str, Callable[[Path, str | None], Transcript]] = {
     ".cha": chat.read,
@@ -28,7 +28,7 @@ _FEWEST_TIMED = 0.9  # With a smaller share timed, silences would be found where
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """What a person says of how to read their files."""
 
     speakers: Mapping[str, Assignment] = field(default_factory=dict)
@@ -66,7 +66,7 @@ class Imported:
         return replace(self, utterances=kept)
 
 
-def read_transcripts(paths: Sequence[Path], reading: Reading, language: str | None = None) -> Imported:
+def read_transcripts(paths: Sequence[Path], reading: ReadOptions, language: str | None = None) -> Imported:
     """Several files are on one clock, as when each speaker has their own."""
     transcript = _merged([_checked(path, _read(path, reading)) for path in paths], paths)
     roles = roles_of(transcript, reading.speakers, paths[0])
@@ -98,7 +98,7 @@ def read_transcripts(paths: Sequence[Path], reading: Reading, language: str | No
     return Imported(utterances, roles, worded, next(ages, None), language, transcript.participant, warnings)
 
 
-def _read(path: Path, reading: Reading) -> Transcript:
+def _read(path: Path, reading: ReadOptions) -> Transcript:
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(f"{path} is not a transcript. Its name should end in {', '.join(SUFFIXES)}.")

@@ -11,7 +11,7 @@ from asd_stream.offline.formats.document import Document, milliseconds
 from asd_stream.offline.formats.transcript import Line, Speaker, Speech, Transcript
 from asd_stream.offline.tables.reading import key_of, read_text
 from asd_stream.offline.tables.values import age_between, age_parts, day_is_first, to_age, to_date, to_language
-from asd_stream.streamer.events import Utterance
+from asd_stream.streamer.events.transcript import Utterance
 
 _LABELS = {"child": "Child", "adult": "Examiner", "other": "Other"}
 _TIMES = re.compile(r"= time (\d+\.\d+) (\d+\.\d+)")

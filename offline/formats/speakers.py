@@ -9,7 +9,7 @@ from typing import Literal, cast, get_args
 from asd_stream.models.errors import InputError
 from asd_stream.offline.formats.transcript import Speaker, Transcript
 from asd_stream.offline.tables.reading import key_of
-from asd_stream.streamer.validation import Role
+from asd_stream.streamer.events.base import Role
 
 Assignment = Literal["child", "adult", "other", "ignore"]
 

@@ -15,14 +15,14 @@ TRAINING_SHARE = 0.6  # Of each noise recording. The rest is kept for measuring.
 
 
 @dataclass(frozen=True)
-class Clip:
+class CorpusClip:
     speaker: str
     age: float | None
     text: str
     audio: Floats
 
 
-def read_clips(folder: Path) -> Iterator[Clip]:
+def read_clips(folder: Path) -> Iterator[CorpusClip]:
     """The clips that `utterances.tsv` lists, in 16 kHz mono files beside it."""
     with (folder / "utterances.tsv").open(encoding="utf-8", newline="") as table:
         rows = list(csv.DictReader(table, delimiter="\t"))
@@ -30,7 +30,7 @@ def read_clips(folder: Path) -> Iterator[Clip]:
         audio, _ = soundfile.read(folder / name, dtype="float32")
         for row in group:
             samples = audio[to_samples(float(row["start_s"])) : to_samples(float(row["end_s"]))]
-            yield Clip(row["speaker"], float(row["age"]) if row["age"] else None, row["text"], samples)
+            yield CorpusClip(row["speaker"], float(row["age"]) if row["age"] else None, row["text"], samples)
 
 
 def read_sounds(data: Path) -> dict[str, Floats]:

@@ -21,14 +21,14 @@ from asd_stream.models.score.card import FeatureSettings, Scope, ScoreCard
 from asd_stream.models.score.model import save_score_model
 from asd_stream.models.score.predictor import Predictor
 from asd_stream.offline.recipes.corpus import read_clips
-from asd_stream.offline.training.learning.fitting import Example, fit
+from asd_stream.offline.training.learning.fitting import TrainingExample, fit
 from asd_stream.streamer.conversation.turns import exchanges_of
 from asd_stream.streamer.conversation.words import words_of
-from asd_stream.streamer.events import Utterance
+from asd_stream.streamer.events.base import Role
+from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.scoring.features import streams_of
 from asd_stream.streamer.settings import load_settings
 from asd_stream.streamer.storage.evidence import Evidence
-from asd_stream.streamer.validation import Role
 
 # Chen, Gau and Lee (2020). Table 1: sessions with each code. The 0.5 stands for a code that they never saw.
 TABLE_1 = {"OINF": (46, 29, 13), "CONV": (25, 43, 18, 2), "INS": (8, 33, 40, 7), "ARSC": (45, 24, 19, 0.5)}
@@ -112,7 +112,7 @@ def simulate(severity: float, material: Material, evidence: Evidence, rng: np.ra
     return utterances
 
 
-def check(predictor: Predictor, examples: Sequence[Example]) -> None:
+def check(predictor: Predictor, examples: Sequence[TrainingExample]) -> None:
     """On new simulated sessions, the model must claim no more than it was meant to. None of this is accuracy."""
     ends = [predictor.probabilities(predictor.run(each.streams).outputs[:, 0, -1], len(each)) for each in examples]
     for index, item in enumerate(ITEMS):
@@ -151,7 +151,7 @@ def main() -> None:
             streams, _ = streams_of(exchanges_of(simulate(severity, material, evidence, rng)), features, bert, evidence)
             if index % 4 == 0:  # As an imported transcript: no audio and no times.
                 streams["acoustic"][:] = streams["interaction"][:, -1] = np.nan
-            examples.append(Example(str(index), streams, codes))
+            examples.append(TrainingExample(str(index), streams, codes))
         cohorts.append(examples)
     predictor = fit(cohorts[0], settings, options.seed)
     check(predictor, cohorts[1])

@@ -17,7 +17,7 @@ from asd_stream.models.voice.protonet import prototype_logits
 from asd_stream.offline.speakers.training import (
     SHOTS,
     STEPS,
-    Task,
+    LabelledSession,
     classes_of,
     project,
     train_classifier,
@@ -28,10 +28,10 @@ from asd_stream.offline.speakers.training import (
 DRAWS = 200
 FOLDS = 5
 
-Table = dict[str, dict[str, float]]
+ScoreTable = dict[str, dict[str, float]]
 
 
-def evaluate(tasks: Sequence[Task], *, draws: int = DRAWS, steps: int = STEPS) -> Table:
+def evaluate(tasks: Sequence[LabelledSession], *, draws: int = DRAWS, steps: int = STEPS) -> ScoreTable:
     """Percentages by measure and method, averaged over sessions."""
     groups = [task.participant for task in tasks]
     scores = defaultdict(list)
@@ -47,7 +47,7 @@ def evaluate(tasks: Sequence[Task], *, draws: int = DRAWS, steps: int = STEPS) -
             for method, network in {"x-vectors": nn.Identity(), "Siamese": siamese, "ProtoNet": protonet}.items():
                 for measure, score in _purities(project(network, xvectors).detach(), classes).items():
                     scores[measure, method].append(score)
-    table: Table = defaultdict(dict)
+    table: ScoreTable = defaultdict(dict)
     for (measure, method), values in scores.items():
         table[measure][method] = round(100 * float(np.mean(values)), 2)
     return dict(table)
@@ -59,7 +59,7 @@ def macro_f1(guesses: Tensor, classes: Tensor) -> float:
     return sum(2 * hit / max(1, 2 * hit + wrong) for hit in hits) / 2
 
 
-def _few_shot(task: Task, protonet: nn.Module, classifier: nn.Module, draws: int) -> dict[str, float]:
+def _few_shot(task: LabelledSession, protonet: nn.Module, classifier: nn.Module, draws: int) -> dict[str, float]:
     scores = defaultdict(list)
     for _ in range(draws):
         support, queries, classes = task.draw()

@@ -9,17 +9,17 @@ from asd_stream.models.audio import Floats, to_samples
 from asd_stream.models.errors import InputError
 from asd_stream.models.voice.embedders import SpeakerModel
 from asd_stream.models.voice.model import VoiceModel
-from asd_stream.offline.formats.reading import SUFFIXES, Reading, read_transcripts
+from asd_stream.offline.formats.reading import SUFFIXES, ReadOptions, read_transcripts
 from asd_stream.streamer.audio.blocks import blocks_of
 from asd_stream.streamer.audio.clips import clips_of
 from asd_stream.streamer.audio.sources import FileSource, Source, Span
-from asd_stream.streamer.events import Utterance
-from asd_stream.streamer.segmenting.segmenter import Listening
+from asd_stream.streamer.events.base import Role
+from asd_stream.streamer.events.transcript import Utterance
+from asd_stream.streamer.segmenting.segmenter import Segmenter
 from asd_stream.streamer.settings import SpeechSettings
-from asd_stream.streamer.speakers.profiles import Example
+from asd_stream.streamer.speakers.profiles import VoiceExample
 from asd_stream.streamer.speakers.prototypes import SHORTEST_S
 from asd_stream.streamer.storage.folder import SessionFolder
-from asd_stream.streamer.validation import Role
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Sample:
     """The bundled network's, as is `embedding`."""
     embedding: Floats
 
-    def example(self, model: SpeakerModel) -> Example:
-        return Example(self.role, model.embed(self.audio, self.xvector, self.embedding))
+    def example(self, model: SpeakerModel) -> VoiceExample:
+        return VoiceExample(self.role, model.embed(self.audio, self.xvector, self.embedding))
 
 
 def transcript_beside(recording: Path) -> Path | None:
@@ -41,13 +41,13 @@ def transcript_beside(recording: Path) -> Path | None:
 
 def one_person(source: Source, role: Role, settings: SpeechSettings, model: VoiceModel) -> Iterator[Sample]:
     """The speech in a recording of one person alone."""
-    listening = Listening(settings, model, source.channels)
+    listening = Segmenter(settings, model, source.channels)
     for segment in [*(each for samples in blocks_of(source) for each in listening.push(samples)), *listening.finish()]:
         if segment.alone and not segment.wordless and segment.voiced_s >= SHORTEST_S:
             yield Sample(role, segment.unpadded, segment.xvector, segment.embedding)
 
 
-def by_transcript(recording: Path, transcript: Path, reading: Reading, model: VoiceModel) -> Iterator[Sample]:
+def by_transcript(recording: Path, transcript: Path, reading: ReadOptions, model: VoiceModel) -> Iterator[Sample]:
     imported = read_transcripts([transcript], reading)
     if not imported.timed:
         raise InputError(f"{transcript} has no times, so its utterances cannot be found in {recording}.")

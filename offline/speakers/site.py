@@ -9,16 +9,16 @@ import torch
 from asd_stream.models.errors import InputError
 from asd_stream.models.voice.embedders import SiteModel, SpeakerModel
 from asd_stream.models.voice.model import VoiceModel
-from asd_stream.offline.formats.reading import SUFFIXES, Reading
-from asd_stream.offline.speakers.evaluation import Table, evaluate
+from asd_stream.offline.formats.reading import SUFFIXES, ReadOptions
+from asd_stream.offline.speakers.evaluation import ScoreTable, evaluate
 from asd_stream.offline.speakers.labelled import by_session, by_transcript, transcript_beside
-from asd_stream.offline.speakers.training import SHOTS, Task, train_protonet
+from asd_stream.offline.speakers.training import SHOTS, LabelledSession, train_protonet
 from asd_stream.streamer.storage.folder import SessionFolder
 
 
 def train_site_model(
-    inputs: Sequence[Path], out: Path, encoder: SpeakerModel, reading: Reading, say: Callable[[str], None]
-) -> Table:
+    inputs: Sequence[Path], out: Path, encoder: SpeakerModel, reading: ReadOptions, say: Callable[[str], None]
+) -> ScoreTable:
     if isinstance(encoder, SiteModel):
         raise InputError(
             f"{encoder.name} is a ProtoNet already. Train on the bundled x-vectors or a SpeechBrain model."
@@ -57,7 +57,7 @@ def _sessions(path: Path) -> Iterator[Path]:
             yield from _sessions(each)
 
 
-def _task(path: Path, encoder: SpeakerModel, model: VoiceModel, reading: Reading) -> Task:
+def _task(path: Path, encoder: SpeakerModel, model: VoiceModel, reading: ReadOptions) -> LabelledSession:
     if path.is_dir():
         folder = SessionFolder.open(path)
         samples, participant = by_session(folder, model), folder.read().facts.participant
@@ -69,4 +69,4 @@ def _task(path: Path, encoder: SpeakerModel, model: VoiceModel, reading: Reading
     child, adult = (
         torch.tensor(np.array([each for role, each in xvectors if role == wanted])) for wanted in ("child", "adult")
     )
-    return Task(participant or path.stem, child, adult)
+    return LabelledSession(participant or path.stem, child, adult)

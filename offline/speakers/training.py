@@ -15,7 +15,7 @@ STEPS = 600
 
 
 @dataclass(frozen=True)
-class Task:
+class LabelledSession:
     """One session's x-vectors, (utterances, width), with more than SHOTS for each role."""
 
     participant: str
@@ -38,10 +38,10 @@ def project(network: nn.Module, xvectors: Tensor) -> Tensor:
     return functional.normalize(network(xvectors))
 
 
-def train_protonet(tasks: Sequence[Task], steps: int = STEPS) -> ProtoNet:
+def train_protonet(tasks: Sequence[LabelledSession], steps: int = STEPS) -> ProtoNet:
     network = ProtoNet(tasks[0].child.shape[1])
 
-    def loss(sessions: list[Task]) -> Tensor:
+    def loss(sessions: list[LabelledSession]) -> Tensor:
         draws = [task.draw(QUERIES) for task in sessions]
         # Several tasks share a pass, so that batch norm does not learn to lean on one session's own mean.
         parts = [part for support, queries, _ in draws for part in (support.flatten(0, 1), queries)]
@@ -56,11 +56,11 @@ def train_protonet(tasks: Sequence[Task], steps: int = STEPS) -> ProtoNet:
     return network
 
 
-def train_classifier(tasks: Sequence[Task], steps: int = STEPS) -> nn.Sequential:
+def train_classifier(tasks: Sequence[LabelledSession], steps: int = STEPS) -> nn.Sequential:
     """The baseline: child or adult by cross-entropy, whatever the session."""
     network = nn.Sequential(ProtoNet(tasks[0].child.shape[1]), nn.ReLU(), nn.Linear(32, 2))
 
-    def loss(sessions: list[Task]) -> Tensor:
+    def loss(sessions: list[LabelledSession]) -> Tensor:
         supports = torch.stack([task.draw()[0] for task in sessions], 1).flatten(0, 2)
         return functional.cross_entropy(network(supports), classes_of(len(supports) // 2, len(supports) // 2))
 
@@ -68,13 +68,13 @@ def train_classifier(tasks: Sequence[Task], steps: int = STEPS) -> nn.Sequential
     return network
 
 
-def train_siamese(tasks: Sequence[Task], steps: int = STEPS) -> ProtoNet:
+def train_siamese(tasks: Sequence[LabelledSession], steps: int = STEPS) -> ProtoNet:
     """Twin passes of one body, told whether two utterances of a session have the same speaker."""
     network = ProtoNet(tasks[0].child.shape[1])
     classes = classes_of(SHOTS, SHOTS)
     same = (classes[:, None] == classes).float()
 
-    def loss(sessions: list[Task]) -> Tensor:
+    def loss(sessions: list[LabelledSession]) -> Tensor:
         supports = torch.cat([task.draw()[0].flatten(0, 1) for task in sessions])
         embedded = project(network, supports).reshape(len(sessions), 2 * SHOTS, -1)
         logits = 8 * (embedded @ embedded.mT - 0.5)
@@ -84,7 +84,9 @@ def train_siamese(tasks: Sequence[Task], steps: int = STEPS) -> ProtoNet:
     return network
 
 
-def _fit(network: nn.Module, tasks: Sequence[Task], loss: Callable[[list[Task]], Tensor], steps: int) -> None:
+def _fit(
+    network: nn.Module, tasks: Sequence[LabelledSession], loss: Callable[[list[LabelledSession]], Tensor], steps: int
+) -> None:
     optimiser = torch.optim.Adam(network.parameters(), lr=1e-3, fused=True)
     for _ in range(steps):
         optimiser.zero_grad()

@@ -8,7 +8,7 @@ from asd_stream.models.audio import Floats
 from asd_stream.models.score.calibration import CODES, Doubles
 from asd_stream.offline.training.data.cohort import ScoredSession
 from asd_stream.offline.training.learning.calibrating import calibrate, prefix_lengths
-from asd_stream.offline.training.learning.fitting import Example
+from asd_stream.offline.training.learning.fitting import TrainingExample
 from asd_stream.offline.training.learning.validation import Forecast
 from asd_stream.streamer.scoring.features import word_counts
 
@@ -22,21 +22,21 @@ def mean_turn_lengths(session: ScoredSession) -> Doubles:
     return np.asarray(counts.cumsum(0) / np.arange(1, len(counts) + 1)[:, None])
 
 
-def baseline_examples(sessions: Sequence[ScoredSession]) -> dict[str, list[Example]]:
+def baseline_examples(sessions: Sequence[ScoredSession]) -> dict[str, list[TrainingExample]]:
     """Age is a baseline where at least half of the ages are known; the rest count as the mean."""
     rows = {WORD_COUNT: [np.log1p(mean_turn_lengths(session)) for session in sessions]}
     if 2 * sum(session.facts.age is not None for session in sessions) >= len(sessions):
         rows[AGE] = [np.full((len(each.exchanges), 1), each.facts.age or np.nan) for each in sessions]
     return {
         name: [
-            Example(session.participant, {_STREAM: values.astype(np.float32)}, session.codes)
+            TrainingExample(session.participant, {_STREAM: values.astype(np.float32)}, session.codes)
             for session, values in zip(sessions, column, strict=True)
         ]
         for name, column in rows.items()
     }
 
 
-def learn_line(examples: Sequence[Example], _seed: int) -> Forecast:
+def learn_line(examples: Sequence[TrainingExample], _seed: int) -> Forecast:
     lengths = np.stack([prefix_lengths(len(each)) for each in examples])
     rows = np.stack([each.streams[_STREAM][at - 1] for each, at in zip(examples, lengths, strict=True)])
     mean = np.ma.masked_invalid(rows[:, -1]).mean(0).filled(0)

@@ -6,12 +6,12 @@ from functools import partial
 
 from asd_stream.models.audio import Floats
 from asd_stream.models.score.bert import Bert
-from asd_stream.models.score.card import FeatureSettings, Order, Stream
+from asd_stream.models.score.card import FeatureSettings, StreamName, TurnOrder
 from asd_stream.offline.training.data.cohort import ScoredSession, examples_of
-from asd_stream.offline.training.learning.fitting import Example
-from asd_stream.offline.training.learning.folds import Split
+from asd_stream.offline.training.learning.fitting import TrainingExample
+from asd_stream.offline.training.learning.folds import FoldSplit
 from asd_stream.offline.training.learning.validation import cross_validate, network_learner
-from asd_stream.offline.training.levels import Level, acoustic_rows, paired, units_of
+from asd_stream.offline.training.levels import UnitLevel, acoustic_rows, paired, units_of
 from asd_stream.offline.training.progress import tracked
 from asd_stream.offline.training.quick_thought import QuickThought
 from asd_stream.offline.training.report.results import ByItem, scores_of
@@ -19,8 +19,8 @@ from asd_stream.streamer.conversation.turns import Turn, text_of
 from asd_stream.streamer.settings import TrainingSettings
 from asd_stream.streamer.storage.evidence import Evidence
 
-_LEVELS: tuple[Level, ...] = ("sentence", "turn", "joint")
-_ORDERS: tuple[Order, ...] = ("adult-first", "child-first")
+_LEVELS: tuple[UnitLevel, ...] = ("sentence", "turn", "joint")
+_ORDERS: tuple[TurnOrder, ...] = ("adult-first", "child-first")
 
 Columns = Mapping[str, Sequence[Floats]]
 """By stream, each session's features."""
@@ -30,7 +30,7 @@ Columns = Mapping[str, Sequence[Floats]]
 class Compared:
     level: str
     streams: str
-    order: Order | None
+    order: TurnOrder | None
     """Given where BERT reads two turns together."""
     scores: ByItem
 
@@ -43,7 +43,7 @@ class Compared:
 
 def compare(
     sessions: Sequence[ScoredSession],
-    splits: Sequence[Split],
+    splits: Sequence[FoldSplit],
     settings: TrainingSettings,
     bert: Bert,
     quick_thought: QuickThought | None,
@@ -51,7 +51,9 @@ def compare(
     """The acoustic rows are left out unless every session has audio."""
     for level, name, order, columns in _variants(sessions, settings, bert, quick_thought):
         examples = [
-            Example(session.participant, {stream: rows[index] for stream, rows in columns.items()}, session.codes)
+            TrainingExample(
+                session.participant, {stream: rows[index] for stream, rows in columns.items()}, session.codes
+            )
             for index, session in enumerate(sessions)
         ]
         predictions = cross_validate(examples, splits, network_learner(settings), label=f"{level}, {name}")
@@ -60,15 +62,15 @@ def compare(
 
 def _variants(
     sessions: Sequence[ScoredSession], settings: TrainingSettings, bert: Bert, quick_thought: QuickThought | None
-) -> Iterator[tuple[str, str, Order | None, Columns]]:
-    def each_session(level: Level, rows: Callable[[list[Turn], Evidence], Floats]) -> list[Floats]:
+) -> Iterator[tuple[str, str, TurnOrder | None, Columns]]:
+    def each_session(level: UnitLevel, rows: Callable[[list[Turn], Evidence], Floats]) -> list[Floats]:
         found = []
         for session in tracked(sessions, "Features"):
             with session.evidence() as evidence:
                 found.append(paired(rows(units_of(session.exchanges, level, settings.order), evidence), level))
         return found
 
-    def conversed(stream: Stream, order: Order) -> Columns:
+    def conversed(stream: StreamName, order: TurnOrder) -> Columns:
         features = FeatureSettings(streams=(stream,), bert=settings.bert, order=order, z_scores=settings.z_scores)
         return {stream: [example.streams[stream] for example in examples_of(sessions, features, bert)]}
 

@@ -22,7 +22,7 @@ from asd_stream.offline.training.report.outputs import (
     write_results,
 )
 from asd_stream.offline.training.report.plots import plots_of
-from asd_stream.offline.training.report.results import Results, marks_of, results_of
+from asd_stream.offline.training.report.results import Results, results_of, scoring_points
 from asd_stream.offline.training.train import basis_of, caution_of, described, method_of, site_bert
 from asd_stream.streamer.scoring.scope import OVERRIDDEN, outside_scope, unknown_age
 from asd_stream.streamer.settings import Settings
@@ -53,13 +53,13 @@ def evaluate(
             basis = f"{OVERRIDDEN} {card.basis}" if outside else basis
     if not sessions:
         raise InputError(f"No session can be scored. {left_out[-1] if left_out else 'The table has no codes.'}")
-    participants, codes, marks = participants_of(sessions), codes_of(sessions), marks_of(sessions)
+    participants, codes, points = participants_of(sessions), codes_of(sessions), scoring_points(sessions)
     splits = (
         repeated_folds(participants, codes, settings.training) if len(set(participants)) >= FEWEST_PARTICIPANTS else []
     )
     with whole_folder(out) as folder:
-        predictions = predict(examples_of(sessions, card.features, model.bert), model.predictor, marks.exchanges)
-        results = results_of(sessions, predictions, marks, splits)
+        predictions = predict(examples_of(sessions, card.features, model.bert), model.predictor, points.exchanges)
+        results = results_of(sessions, predictions, points, splits)
         method = f"Scored on {described(sessions)}. It was trained on none of them.{caution_of(sessions)}"
         if splits:
             method += " The word-count and age baselines are cross-validated on these same sessions."

@@ -24,7 +24,7 @@ from asd_stream.offline.training.report.outputs import (
     write_results,
 )
 from asd_stream.offline.training.report.plots import plots_of
-from asd_stream.offline.training.report.results import MODEL, Results, marks_of, results_of, withheld_items
+from asd_stream.offline.training.report.results import MODEL, Results, results_of, scoring_points, withheld_items
 from asd_stream.streamer.loading import thread_count
 from asd_stream.streamer.settings import Settings, TrainingSettings
 
@@ -36,7 +36,7 @@ def train(cohort: Cohort, settings: Settings, out: Path, *, adapt_epochs: int = 
     sessions, training = cohort.sessions, settings.training
     check_enough(participants_of(sessions))
     features = _features(sessions, training, adapted=adapt_epochs > 0)
-    participants, codes, marks = participants_of(sessions), codes_of(sessions), marks_of(sessions)
+    participants, codes, points = participants_of(sessions), codes_of(sessions), scoring_points(sessions)
     splits = {
         "participants": repeated_folds(participants, codes, training),
         "examiners": examiner_folds(participants, [session.facts.examiner for session in sessions], training.seed),
@@ -47,12 +47,12 @@ def train(cohort: Cohort, settings: Settings, out: Path, *, adapt_epochs: int = 
         )
         examples = examples_of(sessions, features, bert)
         predictions = {
-            scheme: cross_validate(examples, each, network_learner(training), marks.exchanges, f"Leaving out {scheme}")
+            scheme: cross_validate(examples, each, network_learner(training), points.exchanges, f"Leaving out {scheme}")
             for scheme, each in splits.items()
             if each
         }
         results = results_of(
-            sessions, predictions["participants"], marks, splits["participants"], predictions.get("examiners")
+            sessions, predictions["participants"], points, splits["participants"], predictions.get("examiners")
         )
         predictor = fit(examples, training, training.seed)
         card = ScoreCard(

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 
 from asd_stream.models.audio import to_samples
-from asd_stream.streamer.asr.transcription import Heard, Transcriber
+from asd_stream.streamer.asr.transcription import Transcribed, Transcriber
 from asd_stream.streamer.segmenting.cutting import Segment
 
 _BATCH = to_samples(30)
@@ -26,7 +26,7 @@ class Scheduler:
         # The extra thread has the next call ready, so that no worker waits for Python.
         self._workers = ThreadPoolExecutor(transcriber.recogniser.workers + 1, "whisper")
         self._waiting: deque[Segment] = deque()
-        self._running: deque[tuple[Segment, Future[list[Heard]]]] = deque()
+        self._running: deque[tuple[Segment, Future[list[Transcribed]]]] = deque()
         self._earlier: deque[Segment] = deque(maxlen=_REMEMBERED)
 
     def submit(self, segment: Segment) -> None:
@@ -35,15 +35,15 @@ class Scheduler:
         if self._is_due():
             self._start(_BATCH)
 
-    def collect(self) -> list[Heard]:
+    def collect(self) -> list[Transcribed]:
         """What is ready, in the order submitted."""
         return self._wait(leaving=0)
 
-    def draft(self, start: int, now: int, so_far: Callable[[], Segment | None]) -> Heard | None:
+    def draft(self, start: int, now: int, so_far: Callable[[], Segment | None]) -> Transcribed | None:
         """The first words of the segment that has been open since `start`, if there was time for them."""
         return None
 
-    def finish(self) -> Iterator[Heard]:
+    def finish(self) -> Iterator[Transcribed]:
         """Each batch as it is ready, so that its analysis runs beside Whisper's work on the next."""
         share = min(_BATCH, _length(self._waiting) // 2)
         while self._waiting:
@@ -67,10 +67,10 @@ class Scheduler:
         self._running.append((batch[0], self._transcribe(batch)))
         self._earlier += batch
 
-    def _transcribe(self, segments: list[Segment]) -> Future[list[Heard]]:
+    def _transcribe(self, segments: list[Segment]) -> Future[list[Transcribed]]:
         return self._workers.submit(self.transcriber.transcribe, segments, tuple(self._earlier))
 
-    def _wait(self, *, leaving: int) -> list[Heard]:
+    def _wait(self, *, leaving: int) -> list[Transcribed]:
         heard = []
         while len(self._running) > leaving:
             heard += self._running.popleft()[1].result()
@@ -81,7 +81,7 @@ class Scheduler:
 class BatchScheduler(Scheduler):
     """Full batches only, so the same audio gives the same batches, however many workers there are."""
 
-    def collect(self) -> list[Heard]:
+    def collect(self) -> list[Transcribed]:
         return self._wait(leaving=3)
 
     def _is_due(self) -> bool:
@@ -94,10 +94,10 @@ class LiveScheduler(Scheduler):
     def __init__(self, transcriber: Transcriber, wake: threading.Event) -> None:
         super().__init__(transcriber)
         self._wake = wake
-        self._drafting: tuple[Segment, Future[list[Heard]]] | None = None
-        self._drafted: Heard | None = None
+        self._drafting: tuple[Segment, Future[list[Transcribed]]] | None = None
+        self._drafted: Transcribed | None = None
 
-    def collect(self) -> list[Heard]:
+    def collect(self) -> list[Transcribed]:
         # Past a full batch, the audio still to come can wait on the disk rather than here.
         heard = []
         while self._running and (self._running[0][1].done() or _length(self._waiting) > _BATCH):
@@ -109,14 +109,14 @@ class LiveScheduler(Scheduler):
         while self._waiting and self._is_due():
             self._start(_BATCH)
 
-    def draft(self, start: int, now: int, so_far: Callable[[], Segment | None]) -> Heard | None:
+    def draft(self, start: int, now: int, so_far: Callable[[], Segment | None]) -> Transcribed | None:
         if self._drafted and self._drafted.segment.start != start:
             self._drafted = None
         if self._drafting and self._drafting[1].done():
             (drafted, future), self._drafting = self._drafting, None
             if drafted.start == start:
                 [heard], kept = future.result(), self._drafted.words[:-1] if self._drafted else ()
-                self._drafted = Heard(drafted, kept + heard.words, heard.language)
+                self._drafted = Transcribed(drafted, kept + heard.words, heard.language)
             return self._drafted
         rested = not self._earlier or now >= self._earlier[-1].end + _RESTED
         idle = self.transcriber.language and not self._drafting and not self.oldest
@@ -131,7 +131,7 @@ class LiveScheduler(Scheduler):
     def _is_due(self) -> bool:
         return len(self._running) < (self.transcriber.recogniser.workers if self.transcriber.language else 1)
 
-    def _transcribe(self, segments: list[Segment]) -> Future[list[Heard]]:
+    def _transcribe(self, segments: list[Segment]) -> Future[list[Transcribed]]:
         running = super()._transcribe(segments)
         running.add_done_callback(lambda _: self._wake.set())
         return running

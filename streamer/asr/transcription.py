@@ -11,7 +11,7 @@ from asd_stream.models.asr.whisper_network import GAP_S, Window
 from asd_stream.models.asr.whisper_words import TimedWord
 from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
 from asd_stream.streamer.asr.repetition import may_be_miscounted, pieces_of, recounts
-from asd_stream.streamer.events import Word
+from asd_stream.streamer.events.transcript import Word
 from asd_stream.streamer.segmenting.cutting import Segment
 
 _SHARED_WINDOW_S = 11
@@ -28,7 +28,7 @@ class Recogniser(Protocol):
 
 
 @dataclass(frozen=True)
-class Heard:
+class Transcribed:
     segment: Segment
     words: tuple[Word, ...]
     language: str | None
@@ -49,7 +49,7 @@ class Transcriber:
 
     def transcribe(
         self, segments: Sequence[Segment], earlier: Sequence[Segment] = (), *, last: bool = False
-    ) -> list[Heard]:
+    ) -> list[Transcribed]:
         """In order, with `earlier` as context. Segments heard in a wrongly guessed language come again."""
         if self.language:
             return self._heard(segments, earlier, self.language)
@@ -65,7 +65,7 @@ class Transcriber:
         self._guesses += [(segment, guess) for segment in segments if not segment.wordless]
         return self._heard(segments, earlier, guess)
 
-    def _heard(self, segments: Sequence[Segment], earlier: Sequence[Segment], language: str) -> list[Heard]:
+    def _heard(self, segments: Sequence[Segment], earlier: Sequence[Segment], language: str) -> list[Transcribed]:
         speech = [segment for segment in segments if not segment.wordless]
         context = [*speech, *(each for each in reversed(earlier) if not each.wordless and each not in speech)]
         words = self._words(speech, context, language)
@@ -75,7 +75,7 @@ class Transcriber:
                 by_piece = self._words(pieces, context, language)
                 again = [word for piece in pieces for word in by_piece[piece]]
                 words[segment] = again if recounts(plain, _plain(again)) else words[segment]
-        return [Heard(segment, tuple(words.get(segment, ())), self.language) for segment in segments]
+        return [Transcribed(segment, tuple(words.get(segment, ())), self.language) for segment in segments]
 
     def _words(self, segments: list[Segment], context: list[Segment], language: str) -> dict[Segment, list[Word]]:
         packs = list(_packed(segments, to_samples(max(_SHARED_WINDOW_S, self.recogniser.window_s - 2))))

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from asd_stream.models.audio import RATE, Floats, to_pcm, to_seconds
-from asd_stream.streamer.events import Alarm, Gap
+from asd_stream.streamer.events.capture import Alarm, Gap
 
 MOST_IN_MEMORY = 20 * 60 * RATE
 _SYNC_EVERY = 5 * RATE  # What a flat battery can cost. A killed program loses nothing that was written.
 _HEADER = struct.Struct("<4sI4s4sIHHIIHH4sI")
 
 
-class Recording:
+class CaptureBuffer:
     """One thread writes, another reads behind it. The file is a valid WAV after every write."""
 
     def __init__(self, path: Path | None, channels: int, on_event: Callable[[Alarm | Gap], None]) -> None:

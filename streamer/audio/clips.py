@@ -7,7 +7,7 @@ import numpy as np
 from asd_stream.models.audio import Floats, to_samples
 from asd_stream.streamer.audio.downmix import Downmix
 from asd_stream.streamer.audio.sources import FileSource
-from asd_stream.streamer.events import Utterance
+from asd_stream.streamer.events.transcript import Utterance
 
 Clip = tuple[Utterance, Floats]
 

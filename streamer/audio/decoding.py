@@ -9,7 +9,7 @@ import numpy as np
 
 from asd_stream.models.audio import RATE, Floats, finite, to_samples, to_seconds
 from asd_stream.models.errors import InputError
-from asd_stream.streamer.events import Alarm, Gap
+from asd_stream.streamer.events.capture import Alarm, Gap
 
 MOST_HOURS = 12
 MOST_CHANNELS = 32

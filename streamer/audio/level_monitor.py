@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from asd_stream.models.audio import RATE, Floats, to_seconds
-from asd_stream.streamer.events import Alarm, AlarmKind, Level
+from asd_stream.streamer.events.capture import Alarm, AlarmKind, Level
 
 _WINDOW = RATE // 2
 _DEAD = 10 ** (-80 / 20)  # Any real room is louder than this.
@@ -22,7 +22,7 @@ _MESSAGES: dict[AlarmKind, tuple[str, str]] = {
 }
 
 
-class Monitor:
+class LevelMonitor:
     def __init__(self) -> None:
         self._rest: Floats = np.zeros(0, np.float32)
         self._position = 0

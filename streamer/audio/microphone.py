@@ -14,10 +14,10 @@ import soxr
 
 from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
 from asd_stream.models.errors import DeviceError, first_line
-from asd_stream.streamer.audio.capture_buffer import Recording
+from asd_stream.streamer.audio.capture_buffer import CaptureBuffer
 from asd_stream.streamer.audio.decoding import MOST_HOURS
 from asd_stream.streamer.audio.sources import BLOCK
-from asd_stream.streamer.events import Alarm, AlarmKind, Gap, SourceKind
+from asd_stream.streamer.events.capture import Alarm, AlarmKind, Gap, SourceKind
 
 _BLOCK_S = 0.04
 _BUFFER_S = 1.5  # Loading a library can hold Python up for about a second.
@@ -102,7 +102,7 @@ class Microphone:
         self, recording: Path, on_samples: Callable[[Floats], None], on_event: Callable[[Alarm | Gap], None]
     ) -> None:
         self._on_samples, self._on_event = on_samples, on_event
-        self._recording = Recording(recording if self._keep_audio else None, self.channels, on_event)
+        self._recording = CaptureBuffer(recording if self._keep_audio else None, self.channels, on_event)
         self._began = time.time()
         self._stream.start()
         self._thread.start()

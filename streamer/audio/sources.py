@@ -13,7 +13,7 @@ import numpy as np
 from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.audio.decoding import MOST_HOURS, Decoder
-from asd_stream.streamer.events import Alarm, Gap, SourceKind
+from asd_stream.streamer.events.capture import Alarm, Gap, SourceKind
 
 BLOCK = 4 * RATE  # The most that one read returns.
 

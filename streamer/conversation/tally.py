@@ -11,8 +11,9 @@ from itertools import accumulate, pairwise
 
 from asd_stream.streamer.conversation.measures import MATTR_WINDOW, MEASURES, NDW_WORDS, REPLY_S, RUN, Side
 from asd_stream.streamer.conversation.words import words_of
-from asd_stream.streamer.events import Measures, Reading, Utterance
-from asd_stream.streamer.validation import OPPOSITE, Role
+from asd_stream.streamer.events.base import OPPOSITE, Role
+from asd_stream.streamer.events.measures import Measures, Reading
+from asd_stream.streamer.events.transcript import Utterance
 
 _UM, _UH = {"um", "umm", "uhm", "erm"}, {"uh", "uhh"}
 FILLERS = frozenset({*_UM, *_UH, "呃"})
@@ -23,7 +24,7 @@ _SENTENCE_END = re.compile(
 _QUESTION = re.compile(r"[?？؟]\W*$|[吗嗎]\W*$")
 
 Pair = tuple[str, str]
-Found = tuple[float | None, int]  # A value and its sample size.
+_Sampled = tuple[float | None, int]  # A value and its sample size.
 
 
 def fillers_of(language: str | None) -> frozenset[str]:
@@ -174,7 +175,7 @@ class Tally:
         own.turn_pairs |= own.utterance_pairs
 
     def read(self, activity: str | None = None) -> Measures:
-        found: dict[Side, dict[str, Found]] = {"child": self._of("child"), "adult": self._of("adult")}
+        found: dict[Side, dict[str, _Sampled]] = {"child": self._of("child"), "adult": self._of("adult")}
         timed, exchanges = self._total("timed"), self._sums["exchanges"]
         found["both"] = {
             "conversational_turns": (self._sums["turns"] if timed else None, timed),
@@ -192,7 +193,7 @@ class Tally:
     def _total(self, name: str) -> int:
         return sum(speaker.sums[name] for speaker in self._speakers.values())
 
-    def _of(self, role: Role) -> dict[str, Found]:
+    def _of(self, role: Role) -> dict[str, _Sampled]:
         own, timed, worded = self._speakers[role], self._total("timed"), self._total("words")
         sums, words = own.sums, own.sums["words"]
         both_s = sum(speaker.talk_s for speaker in self._speakers.values())
@@ -237,7 +238,7 @@ def _ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
-def _median(counts: Counter[float]) -> Found:
+def _median(counts: Counter[float]) -> _Sampled:
     values, n = sorted(counts), counts.total()
     reached = list(accumulate(counts[value] for value in values))
     return (sum(values[bisect_right(reached, rank)] for rank in ((n - 1) // 2, n // 2)) / 2 if n else None), n

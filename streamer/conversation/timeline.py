@@ -4,10 +4,11 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterable
 
-from asd_stream.streamer.events import Marked, Utterance
+from asd_stream.streamer.events.commands import Marked
+from asd_stream.streamer.events.transcript import Utterance
 
 
-class Marks:
+class Timeline:
     """An utterance goes by its middle. One without times is in no activity and is never left out."""
 
     def __init__(self, marks: Iterable[Marked] = (), unheard_s: Iterable[float] = ()) -> None:

@@ -3,22 +3,14 @@
 import math
 from collections.abc import Iterable, Mapping
 
-from asd_stream.streamer.conversation.tracker import Fold
+from asd_stream.streamer.conversation.tracker import ConversationTracker
 from asd_stream.streamer.corrections.splices import check, splice_of
-from asd_stream.streamer.events import (
-    Correction,
-    Edit,
-    Label,
-    Measures,
-    Relabelled,
-    RolesSwapped,
-    Undone,
-    Utterance,
-    Word,
-)
+from asd_stream.streamer.events.base import OPPOSITE
+from asd_stream.streamer.events.commands import Correction, Edit, RolesSwapped, Undone
+from asd_stream.streamer.events.measures import Measures
+from asd_stream.streamer.events.transcript import Label, Relabelled, Utterance, Word
 from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.log import Log
-from asd_stream.streamer.validation import OPPOSITE
 
 
 class Editor:
@@ -27,20 +19,20 @@ class Editor:
     def __init__(self, log: Log, evidence: Evidence) -> None:
         self._log, self._record, self._evidence = log, log.record, evidence
         self.clock_s = math.inf if self._record.ended else 0.0
-        self.fold = Fold()
+        self.fold = ConversationTracker()
         self._revise()
 
     def step(self, utterance: Utterance) -> None:
         """The record's newest utterance."""
         if self.fold.language == self._record.language:
-            self.fold.step(utterance, self._record.marks)
+            self.fold.step(utterance, self._record.timeline)
         else:
             self._revise()
         self._send(self.fold.latest_measures())
 
     def refold(self) -> None:
         self._revise()
-        named = (name or None for _, name in self._record.marks.activities)
+        named = (name or None for _, name in self._record.timeline.activities)
         self._send(self.fold.measures(dict.fromkeys([None, *named])))
 
     def reword(self, heard: Mapping[int, tuple[Word, ...]]) -> None:
@@ -71,8 +63,8 @@ class Editor:
 
     def _revise(self) -> None:
         if self.fold.language != self._record.language:  # It decides what is a filler.
-            self.fold = Fold(self._record.language)
-        self.fold.revise(self._record.utterances, self._record.marks, self.clock_s)
+            self.fold = ConversationTracker(self._record.language)
+        self.fold.revise(self._record.utterances, self._record.timeline, self.clock_s)
 
     def _send(self, found: Iterable[Measures]) -> None:
         for new in found:

@@ -7,20 +7,13 @@ import soundfile
 
 from asd_stream.models.audio import RATE, to_samples
 from asd_stream.models.errors import InputError
-from asd_stream.streamer.events import (
-    Erased,
-    Marked,
-    Measures,
-    Provisional,
-    Redacted,
-    Spliced,
-    Utterance,
-    WordsEdited,
-)
+from asd_stream.streamer.events.base import Event
+from asd_stream.streamer.events.commands import Marked, Redacted, WordsEdited
+from asd_stream.streamer.events.measures import Measures
+from asd_stream.streamer.events.transcript import Erased, Provisional, Spliced, Utterance
 from asd_stream.streamer.session.owner import Desk
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.log import read_events
-from asd_stream.streamer.validation import Event
 
 _BLANK = {"text": "", "words": (), "tokens": None, "pitch_hz": None, "pitch_range_st": None}
 

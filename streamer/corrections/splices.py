@@ -11,21 +11,20 @@ from asd_stream.models.acoustics import FRAMES_PER_S
 from asd_stream.models.audio import Floats
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.conversation.words import words_of
-from asd_stream.streamer.events import (
+from asd_stream.streamer.events.commands import (
     Correction,
     Deleted,
     Edit,
     Marked,
     Merged,
     RoleCorrected,
-    Spliced,
     Split,
     Undone,
     Unmarked,
-    Utterance,
     VoiceNamed,
     WordsEdited,
 )
+from asd_stream.streamer.events.transcript import Spliced, Utterance
 from asd_stream.streamer.state.session_state import Record
 from asd_stream.streamer.storage.evidence import Evidence
 

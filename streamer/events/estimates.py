@@ -1,10 +1,11 @@
-"""The `estimate` event."""
+"""Events that carry the item estimates."""
 
 from typing import Literal
 
 from pydantic import Field
 
-from asd_stream.streamer.validation import Event, Frozen
+from asd_stream.streamer.events.base import Event
+from asd_stream.streamer.validation import Frozen
 
 NOTICE = "These estimates are not a diagnosis."
 
@@ -40,3 +41,16 @@ class Estimate(Event):
     )
     rests_on: str | None = None
     weights: tuple[Weight, ...] = ()
+
+
+class Point(Frozen):
+    exchanges: int
+    at_s: float | None
+    items: dict[str, ItemEstimate]
+
+
+class Course(Event):
+    """What the estimates would have been through the session, had its present roles and words been known."""
+
+    type: Literal["course"] = "course"
+    points: tuple[Point, ...]

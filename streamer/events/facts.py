@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 
 from asd_stream.models.errors import SettingsError
-from asd_stream.streamer.settings import AnyCase
-from asd_stream.streamer.validation import Frozen, Role
+from asd_stream.streamer.events.base import Event, Role
+from asd_stream.streamer.validation import AnyCase, Frozen
 
 Age = Annotated[float, Field(gt=0, le=120)]
 
@@ -36,3 +36,10 @@ class Facts(Frozen):
     def check_channels(self, count: int, source: str) -> None:
         if self.channels and count != len(self.channels):
             raise SettingsError(f"--channels names {len(self.channels)} channels, but there are {count} in {source}.")
+
+
+class FactsChanged(Event):
+    """A batch's manifest or options changed. An age or a code that a person gave in review still holds."""
+
+    type: Literal["facts_changed"] = "facts_changed"
+    facts: Facts

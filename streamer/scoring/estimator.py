@@ -10,9 +10,9 @@ from asd_stream.models.score.calibration import ITEMS, Doubles, expected_code, i
 from asd_stream.models.score.fusion import Fused
 from asd_stream.models.score.model import ScoreModel
 from asd_stream.streamer.conversation.turns import Exchange
-from asd_stream.streamer.events import Roles
 from asd_stream.streamer.events.estimates import Estimate, ItemEstimate, Weight
 from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.events.transcript import Roles
 from asd_stream.streamer.scoring.features import Moments, streams_of, word_counts
 from asd_stream.streamer.scoring.scope import OVERRIDDEN, outside_scope, too_little, unknown_age
 from asd_stream.streamer.storage.evidence import Evidence

@@ -4,8 +4,8 @@ import math
 import re
 
 from asd_stream.models.score.card import Scope
-from asd_stream.streamer.events import Roles
 from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.events.transcript import Roles
 
 FEWEST_EXCHANGES = 8
 # The voice age from which a participant of unknown age is taken for 9 or over. Some children of 8 sound 17.

@@ -13,7 +13,7 @@ from asd_stream.streamer.segmenting.speaker_changes import (
     FRAME_S,
     Changes,
     ChannelChanges,
-    Stretch,
+    OpenSpeech,
     VoiceChanges,
     possible_cuts,
 )
@@ -61,12 +61,12 @@ class Segment:
         return self.audio[self.lead : self.lead + self.end - self.start]
 
 
-class Segmenter:
+class Cutter:
     def __init__(self, settings: SpeechSettings, model: VoiceModel, *, by_channel: bool = False) -> None:
         self._settings, self._model, self._by_channel = settings, model, by_channel
         self._changes: Changes = ChannelChanges() if by_channel else VoiceChanges()
         self._before: deque[Frame] = deque(maxlen=_PAD)
-        self._open: Stretch | None = None
+        self._open: OpenSpeech | None = None
         self._after: list[Frame] = []
         self._has_speech = False
         self._checked = 0
@@ -90,7 +90,7 @@ class Segmenter:
             (self._after if self._open else self._before).append(frame)
             return self.finish() if len(self._after) * FRAME_S >= self._settings.pause_s else []
         if self._open is None:
-            self._open, self._start = Stretch(self._model, []), self._now - 1
+            self._open, self._start = OpenSpeech(self._model, []), self._now - 1
         self._open.frames += [*self._after, frame]
         self._after.clear()
         self._has_speech |= speech
@@ -119,7 +119,7 @@ class Segmenter:
         self._open, self._after, self._has_speech, self._checked = None, [], False, 0
         return segments
 
-    def _change(self, stretch: Stretch) -> int | None:
+    def _change(self, stretch: OpenSpeech) -> int | None:
         cuts = possible_cuts(stretch, max(0, self._checked - _LOOK_BACK))
         self._checked = len(stretch.frames)
         if not cuts:
@@ -128,16 +128,16 @@ class Segmenter:
         best = int(log_odds.argmax())
         return cuts[best] if log_odds[best] > _CHANGE_LOG_ODDS else None
 
-    def _cut(self, stretch: Stretch, at: int) -> list[Segment]:
+    def _cut(self, stretch: OpenSpeech, at: int) -> list[Segment]:
         sounding = np.flatnonzero(stretch.sounding())
         end = int(sounding[sounding < at].max(initial=0)) + 1
         start = int(sounding[sounding >= at].min(initial=len(stretch.frames) - 1))
         segments = self._segment(stretch, end, stretch.frames[end:at][:_PAD])
         self._before = deque(stretch.frames[at:start], _PAD)
-        self._open, self._start, self._checked = Stretch(self._model, stretch.frames[start:]), self._start + start, 0
+        self._open, self._start, self._checked = OpenSpeech(self._model, stretch.frames[start:]), self._start + start, 0
         return segments
 
-    def _segment(self, stretch: Stretch, length: int, after: list[Frame], *, learn: bool = True) -> list[Segment]:
+    def _segment(self, stretch: OpenSpeech, length: int, after: list[Frame], *, learn: bool = True) -> list[Segment]:
         """The stretch's first `length` frames as a segment, unless they are noise."""
         frames = stretch.frames[:length]
         speech = sum(frame.speech >= self._settings.threshold for frame in frames)
@@ -171,7 +171,7 @@ class Segmenter:
         return [segment]
 
 
-def _dips(stretch: Stretch) -> Floats:
+def _dips(stretch: OpenSpeech) -> Floats:
     """How good a place each frame is to cut: people take over, and words end, where it is quiet."""
     level = np.log10(np.convolve(stretch.audio().reshape(-1, FRAME).var(1), np.ones(2))[:-1] + 1e-10)
     return np.asarray(np.clip(np.percentile(level, 90) - level, 0, 3) + 2 * (1 - stretch.sounding()), np.float32)

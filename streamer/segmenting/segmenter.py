@@ -6,16 +6,16 @@ from asd_stream.models.audio import Floats
 from asd_stream.models.voice.model import VoiceModel
 from asd_stream.models.voice.silero import FRAME, Silero
 from asd_stream.streamer.audio.downmix import Downmix
-from asd_stream.streamer.segmenting.cutting import Segment, Segmenter
+from asd_stream.streamer.segmenting.cutting import Cutter, Segment
 from asd_stream.streamer.segmenting.vad import Detector
 from asd_stream.streamer.settings import SpeechSettings
 
 
-class Listening:
+class Segmenter:
     def __init__(self, settings: SpeechSettings, model: VoiceModel, channels: int, *, by_channel: bool = False) -> None:
         self._downmix = Downmix(channels)
         self._detector = Detector(settings, Silero())
-        self.segmenter = Segmenter(settings, model, by_channel=by_channel)
+        self.segmenter = Cutter(settings, model, by_channel=by_channel)
         self._rest: Floats = np.zeros((0, channels), np.float32)
         self.samples = 0
 

@@ -11,7 +11,7 @@ from asd_stream.models.voice.model import CONTEXT, Impressions, VoiceModel
 from asd_stream.models.voice.silero import FRAME
 from asd_stream.models.voice.xvector import FRAME as VOICE_FRAME
 from asd_stream.streamer.segmenting.vad import Frame
-from asd_stream.streamer.speakers.prototypes import Array, Voices, reliability, sharpness, weight
+from asd_stream.streamer.speakers.prototypes import Array, VoiceClusters, reliability, sharpness, weight
 
 FRAME_S = FRAME / RATE
 _SIDE = 94  # Frames compared on each side of a possible change: 3 s.
@@ -19,7 +19,7 @@ _UNLIKE = 0.55  # Two sides less alike than this are more likely two voices than
 _SHORTEST = 10  # Frames of speech that each side needs.
 
 
-class Stretch:
+class OpenSpeech:
     """Frames of audio, and what the voice network makes of any span of them."""
 
     def __init__(self, model: VoiceModel, frames: Sequence[Frame]) -> None:
@@ -60,20 +60,20 @@ class Stretch:
 
 
 class Changes(Protocol):
-    def log_odds(self, stretch: Stretch, cuts: Sequence[int]) -> Array:
+    def log_odds(self, stretch: OpenSpeech, cuts: Sequence[int]) -> Array:
         """That the speaker changes, at each of these frames."""
 
-    def learn(self, stretch: Stretch, end: int) -> None:
+    def learn(self, stretch: OpenSpeech, end: int) -> None:
         """Take note of the speech in the stretch's first frames."""
 
 
-def possible_cuts(stretch: Stretch, earliest: int) -> list[int]:
+def possible_cuts(stretch: OpenSpeech, earliest: int) -> list[int]:
     """Every other frame that has enough speech on both sides."""
     before = np.concatenate([[0], stretch.sounding().cumsum()])
     return [at for at in range(earliest, len(stretch.frames), 2) if _SHORTEST <= before[at] <= before[-1] - _SHORTEST]
 
 
-def _sides(stretch: Stretch, cuts: Sequence[int]) -> list[tuple[int, int]]:
+def _sides(stretch: OpenSpeech, cuts: Sequence[int]) -> list[tuple[int, int]]:
     return [(max(0, at - _SIDE), at) for at in cuts] + [(at, min(len(stretch.frames), at + _SIDE)) for at in cuts]
 
 
@@ -81,9 +81,9 @@ class VoiceChanges:
     """By the sound of the two sides: whether they fit different prototypes, or are simply unlike."""
 
     def __init__(self) -> None:
-        self._voices = Voices()
+        self._voices = VoiceClusters()
 
-    def log_odds(self, stretch: Stretch, cuts: Sequence[int]) -> Array:
+    def log_odds(self, stretch: OpenSpeech, cuts: Sequence[int]) -> Array:
         heard, seconds = stretch.hear(_sides(stretch, cuts))
         before, after = np.split(heard.embeddings, 2)
         same_voice = np.prod(np.split(reliability(weight(seconds)), 2), axis=0)  # The cosine to expect of one.
@@ -97,7 +97,7 @@ class VoiceChanges:
         # Sides that are much alike overrule the prototypes, and sides most unlike may be a voice not yet known.
         return np.asarray(np.maximum(fits + np.minimum(0, unlike / 2 + 3), unlike - 3))
 
-    def learn(self, stretch: Stretch, end: int) -> None:
+    def learn(self, stretch: OpenSpeech, end: int) -> None:
         heard, seconds = stretch.hear([(0, end)])
         self._voices.learn(heard.embeddings[0], float(seconds[0]))
 
@@ -120,10 +120,10 @@ class ChannelChanges:
     def __init__(self) -> None:
         self._balances: deque[float] = deque(maxlen=500)
 
-    def log_odds(self, stretch: Stretch, cuts: Sequence[int]) -> Array:
+    def log_odds(self, stretch: OpenSpeech, cuts: Sequence[int]) -> Array:
         votes = np.tanh((_balances_db(stretch.frames) - midpoint_db(self._balances)) / 4) * stretch.sounding()
         before, after = np.split(np.array([votes[start:end].sum() for start, end in _sides(stretch, cuts)]), 2)
         return np.asarray((np.abs(before - after) - np.abs(before + after)) / 4)
 
-    def learn(self, stretch: Stretch, end: int) -> None:
+    def learn(self, stretch: OpenSpeech, end: int) -> None:
         self._balances.append(stretch.balance_db(end))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from asd_stream.models.errors import AsdStreamError, InputError
-from asd_stream.streamer.events import Blinded
+from asd_stream.streamer.events.commands import Blinded
 from asd_stream.streamer.session.review import Review
 from asd_stream.streamer.settings import Settings
 from asd_stream.streamer.storage.folder import SessionFolder
@@ -15,7 +15,7 @@ from asd_stream.streamer.web.routes import Served
 _LISTED = ("participant", "visit", "age", "duration_s", "synthetic", "measures", "corrected", "quality")
 
 
-class Shelf:
+class SessionLibrary:
     def __init__(self, root: Path, again: Settings | None = None, *, blind: bool = False) -> None:
         self.root, self._again, self._blind = root, again, blind
         self._opened: dict[str, Review] = {}

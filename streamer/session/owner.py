@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.corrections.applying import Editor
-from asd_stream.streamer.events import Blinded, Correction
+from asd_stream.streamer.events.commands import Blinded, Correction
 from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.log import Log
 

@@ -8,14 +8,14 @@ import numpy as np
 from asd_stream.models.asr.whisper_network import Whisper
 from asd_stream.models.audio import to_samples
 from asd_stream.streamer.asr.transcription import Transcriber
-from asd_stream.streamer.events import Language, Retranscribed, Utterance
+from asd_stream.streamer.events.base import Role
+from asd_stream.streamer.events.transcript import Language, Retranscribed, Utterance
 from asd_stream.streamer.loading import load_whisper
 from asd_stream.streamer.segmenting.cutting import Segment
 from asd_stream.streamer.session.owner import Desk
 from asd_stream.streamer.settings import Settings
 from asd_stream.streamer.storage.folder import SessionFolder
-from asd_stream.streamer.storage.session_audio import Sound
-from asd_stream.streamer.validation import Role
+from asd_stream.streamer.storage.session_audio import SessionAudio
 
 _AT_ONCE = 16  # Utterances.
 _LONGEST_S = 27  # Whisper would drop the end of a longer one, which only merging makes.
@@ -27,7 +27,7 @@ def transcribe_again(
 ) -> Iterator[Retranscribed]:
     """Yields after each few utterances. Corrections go on meanwhile."""
     asr, log = settings.asr, desk.log
-    sound = Sound(folder, log.record)
+    sound = SessionAudio(folder, log.record)
     whisper = whisper or load_whisper(settings)
     used = {"name": whisper.checkpoint.name, "revision": whisper.checkpoint.revision, "device": whisper.device}
     folder.describe(models=folder.description().get("models", {}) | {"asr_again": used})
@@ -57,7 +57,7 @@ def _is_machine_speech(utterance: Utterance) -> bool:
     return utterance.kind == "speech" and utterance.tokens is None and utterance.end_s - utterance.start_s <= _LONGEST_S
 
 
-def _segment(utterance: Utterance, at: int, spans: list[tuple[int, int]], sound: Sound) -> Segment:
+def _segment(utterance: Utterance, at: int, spans: list[tuple[int, int]], sound: SessionAudio) -> Segment:
     """Padded, but never into a neighbour."""
     start, end = spans[at]
     lead = min(_PAD, max(0, start - (spans[at - 1][1] if at else 0)))

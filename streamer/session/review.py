@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from asd_stream.models.errors import InputError, first_line
-from asd_stream.streamer.events import Alarm, AlarmKind, Blinded, Command, Correction, Order, Redacted, Retranscribed
+from asd_stream.streamer.events.capture import Alarm, AlarmKind
+from asd_stream.streamer.events.commands import Blinded, Command, Correction, Order, Redacted
+from asd_stream.streamer.events.transcript import Retranscribed
 from asd_stream.streamer.session.owner import Desk
 from asd_stream.streamer.settings import Settings, load_settings
 from asd_stream.streamer.storage.evidence import Evidence

@@ -11,10 +11,11 @@ import numpy as np
 
 from asd_stream.models.audio import Floats, to_seconds
 from asd_stream.models.errors import AsdStreamError, InputError, first_line
-from asd_stream.streamer.audio.level_monitor import Monitor
+from asd_stream.streamer.audio.level_monitor import LevelMonitor
 from asd_stream.streamer.audio.microphone import Microphone
 from asd_stream.streamer.audio.sources import BLOCK, FileSource, Source
-from asd_stream.streamer.events import Alarm, Blinded, Command, Correction, Level, Marked, Order, Paused, SessionStarted
+from asd_stream.streamer.events.capture import Alarm, Level, SessionStarted
+from asd_stream.streamer.events.commands import Blinded, Command, Correction, Marked, Order, Paused
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.loading import Models
 from asd_stream.streamer.session.owner import Desk
@@ -33,7 +34,7 @@ _AFTER_PAUSE_S = 2  # The silence of a pause raises no alarm for this long after
 _DIGITAL_SILENCE_DB = -95
 
 
-class Session:
+class SessionRun:
     """Makes the folder, and closes the source when it is closed itself."""
 
     def __init__(
@@ -47,7 +48,7 @@ class Session:
         self.folder.describe(settings=settings.model_dump(mode="json"), source=source.name, audio=audio)
         self.log = Log(self.folder.events)
         self._desk = Desk(self.log, Evidence(self.folder.evidence, self._on_evidence_fault))
-        self._monitor = Monitor()
+        self._monitor = LevelMonitor()
         self._peaks: Counter[float] = Counter()
         self._silence: Alarm | None = None  # The monitor's latest word on it, which a pause holds back.
         self._silence_raised = False

@@ -6,14 +6,14 @@ from typing import get_args
 import numpy as np
 from scipy.special import expit, softmax
 
-from asd_stream.streamer.events import Label, Roles, Utterance
+from asd_stream.streamer.events.base import Role
+from asd_stream.streamer.events.transcript import Label, Roles, Utterance
 from asd_stream.streamer.segmenting.speaker_changes import midpoint_db
-from asd_stream.streamer.speakers.profiles import Example
-from asd_stream.streamer.speakers.prototypes import Array, Prototypes, Voices, unit, weight
-from asd_stream.streamer.speakers.role_assignment import ADULT, CHILD, OTHER, Statement, Traits, name_voices
+from asd_stream.streamer.speakers.profiles import VoiceExample
+from asd_stream.streamer.speakers.prototypes import Array, Prototypes, VoiceClusters, unit, weight
+from asd_stream.streamer.speakers.role_assignment import ADULT, CHILD, OTHER, Statement, Traits, assign_roles
 from asd_stream.streamer.state.session_state import Record
 from asd_stream.streamer.storage.evidence import VoicePrint
-from asd_stream.streamer.validation import Role
 
 ROLES: tuple[Role, ...] = get_args(Role)
 SURE = 0.8  # Under this confidence that child and adult are the right way round, the roles are in doubt.
@@ -24,9 +24,9 @@ _START, _SECONDS, _CLEAN, _AGE, _OCTAVES, _QUESTION, _BALANCE, _EMBEDDING = rang
 
 
 class Labeller:
-    def __init__(self, examples: Sequence[Example] = ()) -> None:
+    def __init__(self, examples: Sequence[VoiceExample] = ()) -> None:
         self._examples = examples
-        self._voices = Voices()
+        self._voices = VoiceClusters()
         self._rows: dict[int, int] = {}
         self._table: Array = np.zeros((0, 0))
         self._given: Array = np.zeros((0, 2))  # The role and confidence last returned for each.
@@ -100,7 +100,7 @@ class Labeller:
         traits = Traits(
             table[:, _START], seconds * table[:, _CLEAN], table[:, _AGE], table[:, _OCTAVES], table[:, _QUESTION]
         )
-        naming = name_voices(shares, traits, list(self._statements(record, prototypes, shares)))
+        naming = assign_roles(shares, traits, list(self._statements(record, prototypes, shares)))
         shares, self._named = shares[:, naming.order], None
         if len(prototypes) >= 2:
             vectors = prototypes.vectors[naming.order]

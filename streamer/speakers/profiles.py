@@ -9,13 +9,14 @@ import numpy as np
 
 from asd_stream.models.audio import Floats
 from asd_stream.models.errors import InputError
-from asd_stream.streamer.validation import Frozen, Role
+from asd_stream.streamer.events.base import Role
+from asd_stream.streamer.validation import Frozen
 
 FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Example:
+class VoiceExample:
     role: Role
     embedding: Floats
 
@@ -27,7 +28,7 @@ class _Profile(Frozen):
     examples: list[tuple[Role, list[float]]]
 
 
-def save_profile(path: Path, examples: Sequence[Example], speaker_model: str) -> None:
+def save_profile(path: Path, examples: Sequence[VoiceExample], speaker_model: str) -> None:
     profile = _Profile(
         speaker_model=speaker_model, examples=[(each.role, each.embedding.tolist()) for each in examples]
     )
@@ -38,7 +39,7 @@ def save_profile(path: Path, examples: Sequence[Example], speaker_model: str) ->
         raise InputError(f"Cannot write {path}: {error.strerror}. Give another --out.") from None
 
 
-def load_profile(path: Path, speaker_model: str | None = None) -> list[Example]:
+def load_profile(path: Path, speaker_model: str | None = None) -> list[VoiceExample]:
     """With a model's revision, it checks that the profile is that model's."""
     try:
         values = json.loads(path.read_bytes())
@@ -51,4 +52,4 @@ def load_profile(path: Path, speaker_model: str | None = None) -> list[Example]:
         raise InputError(f"{path} is not a voice profile. Make one with asd-stream enroll.") from None
     if speaker_model and profile.speaker_model != speaker_model:
         raise InputError(f"{path} was made with another speaker model. Use that model, or enroll again.")
-    return [Example(role, np.array(embedding, np.float32)) for role, embedding in profile.examples]
+    return [VoiceExample(role, np.array(embedding, np.float32)) for role, embedding in profile.examples]

@@ -91,7 +91,7 @@ class _Groups:
         return _Groups(np.delete(rows, second, axis=0))
 
 
-class Voices:
+class VoiceClusters:
     """Old utterances are merged with their like, never dropped, so cost is flat and no voice is forgotten."""
 
     def __init__(self) -> None:

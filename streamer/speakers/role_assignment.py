@@ -39,7 +39,7 @@ class Statement:
 
 
 @dataclass(frozen=True)
-class Naming:
+class RoleAssignment:
     order: list[int]
     """The child's voice, the examiner's, then the others."""
     confidence: float
@@ -47,7 +47,7 @@ class Naming:
     voice_age: float | None
 
 
-def name_voices(shares: Array, traits: Traits, statements: Sequence[Statement]) -> Naming:
+def assign_roles(shares: Array, traits: Traits, statements: Sequence[Statement]) -> RoleAssignment:
     """`shares` is (utterances, voices): the probability that each utterance is each voice's."""
     speech = shares * traits.seconds[:, None]
     heard_s = speech.sum(0)
@@ -77,7 +77,7 @@ def name_voices(shares: Array, traits: Traits, statements: Sequence[Statement]) 
     leads = {source: float(sign[child] - sign[adult]) for source, sign in signs.items()}
     if sum(leads.values()) < 0:
         child, adult, leads = adult, child, {source: -lead for source, lead in leads.items()}
-    return Naming(
+    return RoleAssignment(
         order=[child, adult, *(voice for voice in range(len(heard_s)) if voice not in (child, adult))],
         confidence=float(expit(sum(leads.values()))),
         rests_on=tuple(sorted((source for source, lead in leads.items() if lead > 0.4), key=lambda s: -leads[s])),

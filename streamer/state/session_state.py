@@ -3,40 +3,36 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from asd_stream.streamer.conversation.timeline import Marks
-from asd_stream.streamer.events import (
+from asd_stream.streamer.conversation.timeline import Timeline
+from asd_stream.streamer.events.base import OPPOSITE, Event, Role
+from asd_stream.streamer.events.capture import Alarm, Gap, SessionEnded, SessionStarted
+from asd_stream.streamer.events.commands import (
     AgeGiven,
-    Alarm,
     Blinded,
     Correction,
-    Course,
-    FactsChanged,
-    Gap,
-    Language,
     Marked,
-    Measures,
     ParticipantGiven,
     Paused,
-    Point,
-    Provisional,
     Redacted,
-    Relabelled,
-    Retranscribed,
     RoleCorrected,
-    Roles,
     RolesSwapped,
-    SessionEnded,
-    SessionStarted,
-    Spliced,
     Undone,
     Unmarked,
-    Utterance,
     VoiceNamed,
     WordsEdited,
 )
-from asd_stream.streamer.events.estimates import Estimate
-from asd_stream.streamer.events.facts import Facts
-from asd_stream.streamer.validation import OPPOSITE, Event, Role
+from asd_stream.streamer.events.estimates import Course, Estimate, Point
+from asd_stream.streamer.events.facts import Facts, FactsChanged
+from asd_stream.streamer.events.measures import Measures
+from asd_stream.streamer.events.transcript import (
+    Language,
+    Provisional,
+    Relabelled,
+    Retranscribed,
+    Roles,
+    Spliced,
+    Utterance,
+)
 
 
 @dataclass
@@ -78,7 +74,7 @@ class Record:
         self.edited: set[int] = set()
         """The utterances whose words a person has typed."""
         self.marked: dict[int, Marked] = {}
-        self.marks = Marks()
+        self.timeline = Timeline()
         self.blind = False
         self.first_shown: Estimate | None = None
         """The first estimate with items that was not hidden."""
@@ -102,7 +98,7 @@ class Record:
     @property
     def counted(self) -> list[Utterance]:
         """Without those in spans that a person left out."""
-        return list(filter(self.marks.counts, self.by_id.values()))
+        return list(filter(self.timeline.counts, self.by_id.values()))
 
     @property
     def touched(self) -> bool:
@@ -225,7 +221,7 @@ class Record:
         self._remark()
 
     def _remark(self) -> None:
-        self.marks = Marks(self.marked.values(), (start_s for start_s, _ in self.unheard_spans))
+        self.timeline = Timeline(self.marked.values(), (start_s for start_s, _ in self.unheard_spans))
 
     def _amend_facts(self, event: Correction) -> None:
         if isinstance(event, AgeGiven | ParticipantGiven):

@@ -12,7 +12,7 @@ import numpy as np
 
 from asd_stream.models.acoustics import DESCRIPTORS, PITCH
 from asd_stream.models.audio import Floats
-from asd_stream.streamer.speakers.profiles import Example
+from asd_stream.streamer.speakers.profiles import VoiceExample
 
 if TYPE_CHECKING:
     from asd_stream.models.score.bert import Bert, Passage
@@ -49,13 +49,13 @@ class Evidence:
         self._store = self._first = _connected(path)
         self._on_fault = on_fault
 
-    def put_examples(self, examples: Sequence[Example]) -> None:
+    def put_examples(self, examples: Sequence[VoiceExample]) -> None:
         """The enrolled voices, so that the folder does not depend on the profiles' files."""
         self._put("examples", [(at, each.role, each.embedding.tobytes()) for at, each in enumerate(examples)])
 
-    def examples(self) -> list[Example]:
+    def examples(self) -> list[VoiceExample]:
         rows = self._store.execute("SELECT role, embedding FROM examples ORDER BY id")
-        return [Example(role, np.frombuffer(blob, np.float32)) for role, blob in rows]
+        return [VoiceExample(role, np.frombuffer(blob, np.float32)) for role, blob in rows]
 
     def put_voice(self, id_: int, voice: VoicePrint) -> None:
         row = (id_, voice.embedding.tobytes(), voice.voiced_s, voice.clean, voice.age, voice.pitch_hz, voice.balance_db)

@@ -15,7 +15,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.audio.sources import Span
-from asd_stream.streamer.events import Utterance
+from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.state.session_state import Record
 from asd_stream.streamer.storage.log import read_events
 from asd_stream.streamer.storage.report import render_report

@@ -8,10 +8,11 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from asd_stream.models.errors import InputError
-from asd_stream.streamer.events import EVENT, Alarm
+from asd_stream.streamer.events.base import Event
+from asd_stream.streamer.events.capture import Alarm
+from asd_stream.streamer.events.parsing import EVENT
 from asd_stream.streamer.state.session_state import Record
-from asd_stream.streamer.storage.log_file import Lines, whole_lines
-from asd_stream.streamer.validation import Event
+from asd_stream.streamer.storage.log_file import LogFile, whole_lines
 
 Listener = Callable[[Event], None]
 
@@ -33,7 +34,7 @@ class Log:
     def __init__(self, path: Path | None = None) -> None:
         """Goes on from what the file holds. With no path, it is held in memory."""
         self.record = Record(read_events(path) if path else ())
-        self.lines = Lines(path)
+        self.lines = LogFile(path)
         """Each event's JSON; the one with `seq` n is at n - 1."""
         self.listeners: list[Listener] = []
         self.lock = threading.RLock()

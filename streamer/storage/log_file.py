@@ -16,7 +16,7 @@ def whole_lines(path: Path) -> Iterator[bytes]:
         yield from (line[:-1] for line in file if line.endswith(b"\n"))
 
 
-class Lines:
+class LogFile:
     def __init__(self, path: Path | None) -> None:
         """Goes on from the file's whole lines. With no path, all are held in memory."""
         self._path = path

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from asd_stream.streamer.conversation.measures import MEASURES
-from asd_stream.streamer.events import DOUBTFUL_ROLE, DOUBTFUL_WORD, Point
+from asd_stream.streamer.events.estimates import Point
+from asd_stream.streamer.events.transcript import DOUBTFUL_ROLE, DOUBTFUL_WORD
 from asd_stream.streamer.state.session_state import Record
 from asd_stream.streamer.storage.summary import summary_of
 
@@ -76,8 +77,10 @@ def _timeline(record: Record) -> dict[str, Any] | None:
         edges = ([_LANE_WIDTH * min(1, (at_s or 0) / length_s) for at_s in span] for span in spans)
         return [(round(left, 1), round(max(0.3, right - left), 1)) for left, right in edges]
 
-    starts = [start_s for start_s, _ in record.marks.activities]
-    activities = zip(placed(zip(starts, [*starts[1:], length_s], strict=False)), record.marks.activities, strict=True)
+    starts = [start_s for start_s, _ in record.timeline.activities]
+    activities = zip(
+        placed(zip(starts, [*starts[1:], length_s], strict=False)), record.timeline.activities, strict=True
+    )
     step_s = next((each for each in _TICKS_S if length_s / each <= 10), _TICKS_S[-1])
     return {
         "lanes": {
@@ -85,7 +88,7 @@ def _timeline(record: Record) -> dict[str, Any] | None:
             for role in ("adult", "child", "other")
         },
         "activities": [(x, width, name) for (x, width), (_, name) in activities if name],
-        "excluded": placed(record.marks.excluded),
+        "excluded": placed(record.timeline.excluded),
         "silent": placed(record.unheard_spans),
         "ticks": [(round(_LANE_WIDTH * at_s / length_s, 1), at_s) for at_s in range(0, int(length_s) + 1, step_s)],
     }

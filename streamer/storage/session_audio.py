@@ -34,7 +34,7 @@ def silence(samples: Floats, first: int, spans_s: Iterable[tuple[float, float]])
         samples[max(0, to_samples(start_s) - first) : max(0, to_samples(end_s) - first)] = 0
 
 
-class Sound:
+class SessionAudio:
     """Mono. What was paused or redacted is silent, even where a source file outside the folder still holds it."""
 
     def __init__(self, folder: SessionFolder, record: Record) -> None:

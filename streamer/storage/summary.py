@@ -4,13 +4,14 @@ from collections import Counter
 from typing import Any
 
 from asd_stream.streamer.conversation.tally import Tally
-from asd_stream.streamer.events import DOUBTFUL_ROLE, DOUBTFUL_WORD, Measures
+from asd_stream.streamer.events.measures import Measures
+from asd_stream.streamer.events.transcript import DOUBTFUL_ROLE, DOUBTFUL_WORD
 from asd_stream.streamer.state.session_state import Record
 
 
 def summary_of(record: Record) -> dict[str, Any]:
     events = {"estimate": record.estimate, "roles": record.roles}
-    names = dict.fromkeys(name for _, name in record.marks.activities if name in record.measures)
+    names = dict.fromkeys(name for _, name in record.timeline.activities if name in record.measures)
     return {
         "participant": record.facts.participant,
         "visit": record.facts.visit,

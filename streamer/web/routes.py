@@ -11,11 +11,12 @@ from websockets import Headers, Response
 
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.conversation.measures import MEASURES
-from asd_stream.streamer.events import DOUBTFUL_ROLE, DOUBTFUL_WORD, Command
+from asd_stream.streamer.events.commands import Command
+from asd_stream.streamer.events.transcript import DOUBTFUL_ROLE, DOUBTFUL_WORD
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.log import Log
 from asd_stream.streamer.storage.report import ITEM_NAMES, render_report
-from asd_stream.streamer.storage.session_audio import Sound, missing_audio
+from asd_stream.streamer.storage.session_audio import SessionAudio, missing_audio
 
 _PAGES = Path(__file__).with_name("dashboard")
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -112,7 +113,7 @@ def audio(served: Served, wanted: str) -> Response:
     """The session as one WAV file, of which `wanted`, a Range header, picks a part."""
     if not served.folder or not (served.reviewing or served.log.record.ended):
         raise InputError("The audio can be heard once the session has ended.")
-    sound = Sound(served.folder, served.log.record)
+    sound = SessionAudio(served.folder, served.log.record)
     asked = re.fullmatch(r"bytes=(\d{1,15})-(\d{0,15})", wanted or "bytes=0-")
     start = int(asked[1]) if asked else sound.wav_size
     end = min(sound.wav_size, start + _MOST_AUDIO_BYTES, int(asked[2]) + 1 if asked and asked[2] else sound.wav_size)

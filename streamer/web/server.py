@@ -20,8 +20,8 @@ from websockets import CloseCode, ConnectionClosed, Request, Response
 from websockets.asyncio.server import ServerConnection, serve
 
 from asd_stream.models.errors import AsdStreamError, DeviceError, InputError, SettingsError
-from asd_stream.streamer.events import COMMAND
-from asd_stream.streamer.session.library import Shelf
+from asd_stream.streamer.events.commands import COMMAND
+from asd_stream.streamer.session.library import SessionLibrary
 from asd_stream.streamer.storage.log import Log
 from asd_stream.streamer.web import routes
 from asd_stream.streamer.web.routes import Served, refusal
@@ -68,7 +68,7 @@ class Server:
         self.connections: WeakSet[ServerConnection] = WeakSet()
         self._thread = threading.Thread(target=lambda: self._loop.run_until_complete(self._serve()), daemon=True)
 
-    def start(self, site: Served | Shelf) -> None:
+    def start(self, site: Served | SessionLibrary) -> None:
         self._site = site
         self._thread.start()
 
@@ -131,7 +131,7 @@ class Server:
             return refusal(HTTPStatus.FORBIDDEN, "This server answers only its own pages.")
         path = urlsplit(request.path).path
         if path not in _DATA:
-            lists = isinstance(self._site, Shelf) and not _parameter(request, "session")
+            lists = isinstance(self._site, SessionLibrary) and not _parameter(request, "session")
             name = path.removeprefix("/") or ("sessions.html" if lists else "index.html")
             return routes.page(name) or refusal(HTTPStatus.NOT_FOUND, "No such page.")
         if not secrets.compare_digest(_parameter(request, "token").encode(), self.token.encode()):

@@ -15,11 +15,11 @@ from pyannote.database.util import load_rttm
 from asd_stream.models.errors import InputError
 from asd_stream.offline.exporting import WRITERS
 from asd_stream.offline.formats.document import Document
-from asd_stream.offline.formats.reading import Reading, read_transcripts
+from asd_stream.offline.formats.reading import ReadOptions, read_transcripts
 from asd_stream.offline.tables import reading as tables
 from asd_stream.streamer.conversation.words import words_of
-from asd_stream.streamer.events import Utterance
 from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.events.transcript import Utterance
 
 LINES = [
     (0.5, 2.25, "adult", 'Café at 3:30, or "later"?'),
@@ -96,7 +96,7 @@ def test_rttm_is_read_by_pyannote(export):
     tracks = load_rttm(export("rttm"))["visit_1"].itertracks(yield_label=True)
     assert [(segment.start, segment.end, role) for segment, _, role in tracks] == SPANS
     assert [
-        (each.start_s, each.end_s, each.role) for each in read_transcripts([export("rttm")], Reading()).utterances
+        (each.start_s, each.end_s, each.role) for each in read_transcripts([export("rttm")], ReadOptions()).utterances
     ] == SPANS
 
 
@@ -132,21 +132,23 @@ def test_export_then_import_keeps_roles_words_and_times(export, format_, texts):
     more = [(4000 + at, 4000.501 + at, "child", f"so {text}") for at, text in enumerate(texts)]
     more = [line for line in more if "XXX" not in line[3]]  # In every format, that means unintelligible.
     document = document_of(LINES + more)
-    assert content(read_transcripts([export(format_, document)], Reading()).utterances) == content(document.utterances)
+    assert content(read_transcripts([export(format_, document)], ReadOptions()).utterances) == content(
+        document.utterances
+    )
 
 
 @pytest.mark.parametrize("format_", [name for name in WRITERS if name != "vtt"])
 def test_an_import_past_the_limit_is_refused(export, format_, monkeypatch):
     monkeypatch.setattr(tables, "MOST_ROWS", len(LINES) - 1)
     with pytest.raises(InputError, match=r"over 4 \w+, the limit"):
-        read_transcripts([export(format_)], Reading())
+        read_transcripts([export(format_)], ReadOptions())
 
 
 @pytest.mark.parametrize("format_", ["chat", "salt"])
 def test_what_a_transcriber_marked_survives(export, format_):
     document = document_of([(None, None, "child", "the um the big dog")])
     marked = document.utterances[0].model_copy(update={"tokens": ("the", "big", "dog"), "unintelligible": True})
-    found = read_transcripts([export(format_, replace(document, utterances=[marked]))], Reading())
+    found = read_transcripts([export(format_, replace(document, utterances=[marked]))], ReadOptions())
     assert (found.age, found.language) == (7.5, "en")
     assert found.utterances == [marked.model_copy(update={"id": 1, "text": "the um the big dog."})]
     with pytest.raises(InputError, match="ELAN needs times"):

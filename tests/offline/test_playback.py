@@ -5,7 +5,7 @@ import pytest
 from websockets.sync.client import connect
 
 from asd_stream.offline.playback import timed
-from asd_stream.streamer.events import Utterance
+from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.storage.log import read_events
 
 

@@ -20,7 +20,7 @@ from asd_stream.models.voice import embedders
 from asd_stream.models.voice.embedders import load_speaker_model
 from asd_stream.offline.speakers import site
 from asd_stream.offline.speakers.evaluation import evaluate, macro_f1
-from asd_stream.offline.speakers.training import Task
+from asd_stream.offline.speakers.training import LabelledSession
 from asd_stream.streamer.speakers.profiles import load_profile
 from asd_stream.streamer.storage.evidence import Evidence
 
@@ -146,7 +146,9 @@ def test_the_protonet_learns_what_parts_speakers_and_the_baseline_cannot():
         voice = torch.nn.functional.pad(torch.randn(4), (0, 60))
         return torch.nn.functional.normalize(voice + scale * torch.randn(30, 64))
 
-    table = evaluate([Task(f"p{index % 2}", speaker(), speaker()) for index in range(40)], draws=2, steps=300)
+    table = evaluate(
+        [LabelledSession(f"p{index % 2}", speaker(), speaker()) for index in range(40)], draws=2, steps=300
+    )
     few_shot, purity = table["5-shot macro-F1"], table["k-means purity"]
     assert few_shot["ProtoNet"] > few_shot["x-vectors, untrained"] + 5
     assert few_shot["baseline"] < 65 < few_shot["ProtoNet"]

@@ -10,8 +10,10 @@ import soundfile
 
 from asd_stream.models.acoustics import describe
 from asd_stream.streamer.analysis import Analysis
-from asd_stream.streamer.events import COMMAND, Language, SessionEnded, SessionStarted, Utterance, Word
+from asd_stream.streamer.events.capture import SessionEnded, SessionStarted
+from asd_stream.streamer.events.commands import COMMAND
 from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.events.transcript import Language, Utterance, Word
 from asd_stream.streamer.storage.evidence import Evidence, VoicePrint
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.log import Log

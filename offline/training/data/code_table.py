@@ -44,7 +44,7 @@ _SEXES = {"f": "female", "m": "male"}
 
 
 @dataclass(frozen=True)
-class Label:
+class CodeRow:
     """One row. Its cells are parsed only when used, so a row of totals or another study's notes does no harm."""
 
     row: Row
@@ -80,17 +80,17 @@ class Label:
 
 
 @dataclass(frozen=True)
-class Labels:
+class CodeTable:
     headings: dict[str, str]
     """Each field that was found, with the heading or headings it is read from."""
-    scored: list[Label]
+    scored: list[CodeRow]
     sexes: dict[str, str]
     """By participant's key. REDCap keeps it in a row of its own."""
 
 
-def read_labels(
+def read_code_table(
     path: Path, mapped: Sequence[str] = (), *, encoding: str | None = None, sheet: str | None = None
-) -> Labels:
+) -> CodeTable:
     """`mapped` are FIELD=HEADING. Given twice, a field is read from whichever is filled; FIELD= ignores it."""
     chosen = _column_map(mapped)
     replaced = {*chosen, *(name for field in chosen for name in _STAND_INS.get(field, ()))}
@@ -109,14 +109,14 @@ def read_labels(
         usual = [name for name in (field, *_STAND_INS.get(field, ())) if name in table.headings]
         if found := chosen.get(field, usual[:1]):
             columns[field] = found
-    rows = [Label(row, columns) for row in table.rows]
+    rows = [CodeRow(row, columns) for row in table.rows]
     sexes = {
         participant_key(participant): _SEXES.get(sex.lower(), sex.lower())
         for row in rows
         if (participant := row.text("participant")) and (sex := row.text("sex"))
     }
     headings = {field: " or ".join(table.headings[name] for name in names) for field, names in columns.items()}
-    return Labels(headings, [row for row in rows if row.scored], sexes)
+    return CodeTable(headings, [row for row in rows if row.scored], sexes)
 
 
 def participant_key(code: str) -> str:

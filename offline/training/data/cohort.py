@@ -10,11 +10,11 @@ import numpy as np
 from asd_stream.models.score.bert import Bert
 from asd_stream.models.score.calibration import Doubles
 from asd_stream.models.score.card import FeatureSettings
-from asd_stream.offline.training.learning.fitting import Example
+from asd_stream.offline.training.learning.fitting import TrainingExample
 from asd_stream.offline.training.progress import tracked
 from asd_stream.streamer.conversation.turns import Exchange
-from asd_stream.streamer.events import Roles
 from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.events.transcript import Roles
 from asd_stream.streamer.scoring.features import streams_of
 from asd_stream.streamer.storage.evidence import Evidence
 
@@ -58,12 +58,14 @@ class Cohort:
     """A line for each session or row that was given and is not used, with the reason."""
 
 
-def examples_of(sessions: Sequence[ScoredSession], features: FeatureSettings, bert: Bert | None) -> list[Example]:
+def examples_of(
+    sessions: Sequence[ScoredSession], features: FeatureSettings, bert: Bert | None
+) -> list[TrainingExample]:
     examples = []
     for session in tracked(sessions, "Features"):
         with session.evidence() as evidence:
             streams, _ = streams_of(session.exchanges, features, bert, evidence)
-        examples.append(Example(session.participant, streams, session.codes))
+        examples.append(TrainingExample(session.participant, streams, session.codes))
     return examples
 
 

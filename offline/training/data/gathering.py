@@ -11,11 +11,11 @@ import numpy as np
 from asd_stream.models.score.calibration import ITEMS
 from asd_stream.offline.batch.jobs import Job
 from asd_stream.offline.batch.running import run_jobs
-from asd_stream.offline.training.data.code_table import Labels, participant_key
+from asd_stream.offline.training.data.code_table import CodeTable, participant_key
 from asd_stream.offline.training.data.cohort import Cohort, ScoredSession
 from asd_stream.offline.training.data.joining import Match, join
 from asd_stream.offline.training.progress import tracked
-from asd_stream.streamer.conversation.tracker import Fold
+from asd_stream.streamer.conversation.tracker import ConversationTracker
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.scoring.scope import too_little
 from asd_stream.streamer.settings import Settings
@@ -28,7 +28,7 @@ class Pairing:
     """Known before any model runs."""
 
     jobs: Mapping[str, Job]
-    labels: Labels
+    labels: CodeTable
     matches: Sequence[Match]
     left_out: Sequence[str]
 
@@ -37,7 +37,7 @@ class Pairing:
         return [match.participant for match in self.matches]
 
 
-def pair(jobs: Sequence[Job], labels: Labels) -> Pairing:
+def pair(jobs: Sequence[Job], labels: CodeTable) -> Pairing:
     named = dict(_named([job for job in jobs if not job.error]))
     joined = join({name: job.facts for name, job in named.items()}, labels)
     unreadable = [f"{job.name}: {job.error}" for job in jobs if job.error]
@@ -101,10 +101,10 @@ def _named(jobs: Sequence[Job]) -> Iterator[tuple[str, Job]]:
         yield (f"{job.name} ({seen[job.name]})" if totals[job.name] > 1 else job.name), job
 
 
-def _read(folder: SessionFolder, match: Match, labels: Labels, spellings: dict[str, str]) -> ScoredSession:
+def _read(folder: SessionFolder, match: Match, labels: CodeTable, spellings: dict[str, str]) -> ScoredSession:
     """The table fills in what the session does not say. `spellings` keeps Lee and LEE one examiner."""
-    record, fold, label = folder.read(), Fold(), match.label
-    fold.revise(record.utterances, record.marks, math.inf)
+    record, fold, label = folder.read(), ConversationTracker(), match.label
+    fold.revise(record.utterances, record.timeline, math.inf)
     filled: dict[str, object] = {
         "age": record.facts.age or label.age(),
         "visit": record.facts.visit or label.text("visit"),

@@ -11,7 +11,7 @@ import numpy as np
 
 from asd_stream.models.errors import InputError
 from asd_stream.offline.tables.values import day_is_first, to_date
-from asd_stream.offline.training.data.code_table import Label, Labels, participant_key, visit_key
+from asd_stream.offline.training.data.code_table import CodeRow, CodeTable, participant_key, visit_key
 from asd_stream.streamer.events.facts import Facts
 
 _DATE = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)|^(19|20)\d{6}$")
@@ -22,7 +22,7 @@ _VISIT_IN_TABLE = "visit", "session"  # A column headed "session" numbers the vi
 class Match:
     session: str
     participant: str
-    label: Label
+    label: CodeRow
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Join:
     """A line for each session or row that has no partner."""
 
 
-def join(sessions: Mapping[str, Facts], labels: Labels) -> Join:
+def join(sessions: Mapping[str, Facts], labels: CodeTable) -> Join:
     """By the session's name where the table gives one, or else by participant and visit.
 
     A session with no participant is taken to be named after one.
@@ -86,7 +86,7 @@ def join(sessions: Mapping[str, Facts], labels: Labels) -> Join:
     return Join(matches, left_out)
 
 
-def _naming_column(sessions: Mapping[str, Facts], labels: Labels) -> str | None:
+def _naming_column(sessions: Mapping[str, Facts], labels: CodeTable) -> str | None:
     if "file" in labels.headings:
         return "file"
     values = [row.text("session") or "" for row in labels.scored]
@@ -101,7 +101,7 @@ def _names(cell: str | None) -> set[str]:
     return {participant_key(path.name), participant_key(path.stem)} - {""}
 
 
-def _grouped(rows: Iterable[Label], keys_of: Callable[[Label], Iterable[str]]) -> dict[str, list[Label]]:
+def _grouped(rows: Iterable[CodeRow], keys_of: Callable[[CodeRow], Iterable[str]]) -> dict[str, list[CodeRow]]:
     groups = defaultdict(list)
     for row in rows:
         for key in keys_of(row):
@@ -127,7 +127,7 @@ def _is_date(text: str) -> bool:
     return bool(_DATE.search(text)) and len(re.findall(r"\d", text)) > 4
 
 
-def _same_visit(row: Label, columns: Iterable[str], visit: str | None, day: date | None) -> bool:
+def _same_visit(row: CodeRow, columns: Iterable[str], visit: str | None, day: date | None) -> bool:
     """A visit that only one side gives rules nothing out."""
     written = next(filter(None, map(row.text, columns)), None)
     if day and (row.text("date") or _is_date(written or "") or re.fullmatch(r"\d{5}", written or "")):

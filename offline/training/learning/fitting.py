@@ -22,7 +22,7 @@ _CHECK_EVERY = 10
 
 
 @dataclass(frozen=True)
-class Example:
+class TrainingExample:
     participant: str
     streams: Streams
     codes: Doubles  # (items,), NaN where missing
@@ -31,7 +31,7 @@ class Example:
         return len(next(iter(self.streams.values())))
 
 
-def fit(examples: Sequence[Example], settings: TrainingSettings, seed: int) -> Predictor:
+def fit(examples: Sequence[TrainingExample], settings: TrainingSettings, seed: int) -> Predictor:
     """Each member leaves out a share of the participants. Its outputs on them stop the training and calibrate."""
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)

@@ -16,7 +16,7 @@ Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
-class Split:
+class FoldSplit:
     repeat: int
     fold: str
     train: Indices
@@ -37,18 +37,18 @@ def deal(participants: Sequence[str], codes: Doubles, folds: int, rng: np.random
     return fold_of[who]
 
 
-def repeated_folds(participants: Sequence[str], codes: Doubles, settings: TrainingSettings) -> list[Split]:
+def repeated_folds(participants: Sequence[str], codes: Doubles, settings: TrainingSettings) -> list[FoldSplit]:
     rng = np.random.default_rng(settings.seed)
     splits = []
     for repeat in range(settings.repeats):
         dealt = deal(participants, codes, settings.folds, rng)
         for fold in np.unique(dealt):
             train, test = np.flatnonzero(dealt != fold), np.flatnonzero(dealt == fold)
-            splits.append(Split(repeat, str(fold + 1), train, test, int(rng.integers(2**31))))
+            splits.append(FoldSplit(repeat, str(fold + 1), train, test, int(rng.integers(2**31))))
     return splits
 
 
-def examiner_folds(participants: Sequence[str], examiners: Sequence[str | None], seed: int) -> list[Split]:
+def examiner_folds(participants: Sequence[str], examiners: Sequence[str | None], seed: int) -> list[FoldSplit]:
     """Leave out each examiner, with every session of anyone they saw, unless too few participants would remain."""
     who, by = np.array(participants), np.array([each or "" for each in examiners])
     splits = []
@@ -56,7 +56,7 @@ def examiner_folds(participants: Sequence[str], examiners: Sequence[str | None],
         test = np.flatnonzero(by == examiner)
         train = np.flatnonzero(~np.isin(who, who[test]) & (by != ""))
         if len(set(who[train])) >= FEWEST_PARTICIPANTS:
-            splits.append(Split(0, str(examiner), train, test, seed))
+            splits.append(FoldSplit(0, str(examiner), train, test, seed))
     return splits
 
 

@@ -8,14 +8,14 @@ import numpy as np
 from asd_stream.models.score.calibration import CODES, Doubles
 from asd_stream.models.score.predictor import Predictor
 from asd_stream.offline.training.learning.calibrating import base_rates
-from asd_stream.offline.training.learning.fitting import Example, fit
-from asd_stream.offline.training.learning.folds import Indices, Split
+from asd_stream.offline.training.learning.fitting import TrainingExample, fit
+from asd_stream.offline.training.learning.folds import FoldSplit, Indices
 from asd_stream.offline.training.progress import tracked
 from asd_stream.streamer.settings import TrainingSettings
 
-Forecast = Callable[[Example], dict[str, Doubles]]
+Forecast = Callable[[TrainingExample], dict[str, Doubles]]
 """For each item, the probabilities after each of a session's exchanges: (exchanges, codes)."""
-Learner = Callable[[Sequence[Example], int], Forecast]
+Learner = Callable[[Sequence[TrainingExample], int], Forecast]
 """From training sessions and a seed."""
 
 
@@ -23,7 +23,7 @@ Learner = Callable[[Sequence[Example], int], Forecast]
 class Predictions:
     """By item. NaN stands where a session was not predicted."""
 
-    probabilities: dict[str, Doubles]  # (repeats, sessions, marks, codes); the last mark is the whole session
+    probabilities: dict[str, Doubles]  # (repeats, sessions, points, codes); the last point is the whole session
     base_rates: dict[str, Doubles]  # (repeats, sessions, codes): those of the sessions that the model learned from
 
     def uninformed(self) -> "Predictions":
@@ -43,17 +43,17 @@ def network_learner(settings: TrainingSettings) -> Learner:
 
 
 def cross_validate(
-    examples: Sequence[Example],
-    splits: Sequence[Split],
+    examples: Sequence[TrainingExample],
+    splits: Sequence[FoldSplit],
     learn: Learner,
-    marks: Indices | None = None,
+    points: Indices | None = None,
     label: str | None = None,
 ) -> Predictions:
-    """`marks` is (sessions, marks): the counts of exchanges at which to predict, 0 for none. By default, the end."""
-    marks = np.array([[len(each)] for each in examples]) if marks is None else marks
+    """`points` is (sessions, points): the counts of exchanges at which to predict, 0 for none. By default, the end."""
+    points = np.array([[len(each)] for each in examples]) if points is None else points
     repeats = 1 + max(split.repeat for split in splits)
     predictions = Predictions(
-        {item: np.full((repeats, *marks.shape, count), np.nan) for item, count in CODES.items()},
+        {item: np.full((repeats, *points.shape, count), np.nan) for item, count in CODES.items()},
         {item: np.full((repeats, len(examples), count), np.nan) for item, count in CODES.items()},
     )
     codes = np.stack([each.codes for each in examples])
@@ -61,23 +61,23 @@ def cross_validate(
         forecast = learn([examples[index] for index in split.train], split.seed)
         for index in split.test:
             for item, probabilities in forecast(examples[index]).items():
-                predictions.probabilities[item][split.repeat, index] = _at(probabilities, marks[index])
+                predictions.probabilities[item][split.repeat, index] = _at(probabilities, points[index])
         for column, (item, count) in enumerate(CODES.items()):
             predictions.base_rates[item][split.repeat, split.test] = base_rates(codes[split.train, column], count)
     return predictions
 
 
-def predict(examples: Sequence[Example], predictor: Predictor, marks: Indices) -> Predictions:
+def predict(examples: Sequence[TrainingExample], predictor: Predictor, points: Indices) -> Predictions:
     """A finished model's predictions for new sessions."""
     forecasts = [*map(forecast_of(predictor), examples)]
     return Predictions(
         {
-            item: np.array([[_at(each[item], row) for each, row in zip(forecasts, marks, strict=True)]])
+            item: np.array([[_at(each[item], row) for each, row in zip(forecasts, points, strict=True)]])
             for item in CODES
         },
         {item: np.tile(each.base_rates, (1, len(examples), 1)) for item, each in predictor.calibrations.items()},
     )
 
 
-def _at(probabilities: Doubles, marks: Indices) -> Doubles:
-    return np.where(marks[:, None] > 0, probabilities[marks - 1], np.nan)
+def _at(probabilities: Doubles, points: Indices) -> Doubles:
+    return np.where(points[:, None] > 0, probabilities[points - 1], np.nan)

@@ -33,10 +33,10 @@ class Scores:
 
 
 def score(
-    predictions: Predictions, item: str, codes: Doubles, participants: Sequence[str], mark: int = -1
+    predictions: Predictions, item: str, codes: Doubles, participants: Sequence[str], point: int = -1
 ) -> Scores | None:
     """`codes` is (sessions, items). None if no session has both a code and a prediction."""
-    truth, probabilities = codes[:, ITEMS.index(item)], predictions.probabilities[item][:, :, mark]
+    truth, probabilities = codes[:, ITEMS.index(item)], predictions.probabilities[item][:, :, point]
     kept = np.isfinite(truth) & np.isfinite(probabilities).all((0, 2))
     if not kept.any():
         return None
@@ -46,7 +46,7 @@ def score(
     low, high = np.moveaxis(np.apply_along_axis(interval_of, 2, probabilities), 2, 0)
     shares = np.full(len(names), 1 / len(names))
     counts = np.vstack([np.ones(len(names)), np.random.default_rng(0).multinomial(len(names), shares, RESAMPLES)])
-    shifts = shift_from_base(predictions, item, mark)[:, kept]
+    shifts = shift_from_base(predictions, item, point)[:, kept]
     defined = np.ptp(truth) > 0 and np.ptp(shifts) > 0
     correlations = np.mean([_spearman(each, truth, counts[:, who]) for each in shifts], axis=0)
     lowest, highest = np.percentile(correlations[1:], [2.5, 97.5])
@@ -65,13 +65,13 @@ def score(
     )
 
 
-def shift_from_base(predictions: Predictions, item: str, mark: int = -1) -> Doubles:
+def shift_from_base(predictions: Predictions, item: str, point: int = -1) -> Doubles:
     """(repeats, sessions): the expected code less its training sessions' mean, which is what gets ranked.
 
     A fold of high codes leaves low ones to learn from, so ranking the expected codes of different folds together
     would make a model that knows nothing look worse than chance.
     """
-    return expected_code(predictions.probabilities[item][:, :, mark] - predictions.base_rates[item]).round(9)
+    return expected_code(predictions.probabilities[item][:, :, point] - predictions.base_rates[item]).round(9)
 
 
 def chance_limit(participants: int) -> float:

@@ -13,7 +13,7 @@ from asd_stream.models.errors import InputError
 from asd_stream.models.score.calibration import CODES, ITEMS, expected_code, interval_of
 from asd_stream.offline.tables.writing import write_csv
 from asd_stream.offline.training.data.cohort import ScoredSession
-from asd_stream.offline.training.learning.folds import Split
+from asd_stream.offline.training.learning.folds import FoldSplit
 from asd_stream.offline.training.learning.validation import Predictions
 from asd_stream.streamer.events.estimates import NOTICE
 
@@ -64,7 +64,7 @@ def write_results(folder: Path, basis: str, **results: object) -> None:
     (folder / "results.json").write_text(json.dumps(values, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
-def write_folds(folder: Path, sessions: Sequence[ScoredSession], schemes: Mapping[str, Sequence[Split]]) -> None:
+def write_folds(folder: Path, sessions: Sequence[ScoredSession], schemes: Mapping[str, Sequence[FoldSplit]]) -> None:
     rows = [
         (scheme, split.repeat + 1, split.fold, sessions[index].name, sessions[index].participant)
         for scheme, splits in schemes.items()

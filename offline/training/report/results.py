@@ -8,7 +8,7 @@ import numpy as np
 from asd_stream.models.score.calibration import ITEMS
 from asd_stream.offline.training.baselines import MEAN, baseline_examples, learn_line, mean_turn_lengths
 from asd_stream.offline.training.data.cohort import ScoredSession, codes_of, participants_of
-from asd_stream.offline.training.learning.folds import FEWEST_PARTICIPANTS, Indices, Split
+from asd_stream.offline.training.learning.folds import FEWEST_PARTICIPANTS, FoldSplit, Indices
 from asd_stream.offline.training.learning.validation import Predictions, cross_validate
 from asd_stream.offline.training.report.metrics import Scores, chance_limit, score, shift_from_base
 from asd_stream.streamer.scoring.scope import FEWEST_EXCHANGES
@@ -21,7 +21,7 @@ ByItem = dict[str, Scores | None]
 
 
 @dataclass(frozen=True)
-class Marks:
+class ScoringPoints:
     """The points in a session at which predictions are scored. The whole session comes after them."""
 
     unit: str
@@ -50,7 +50,7 @@ class Results:
         return [name for name, rps in found.items() if name != MODEL and rps <= found[MODEL]]
 
 
-def marks_of(sessions: Sequence[ScoredSession]) -> Marks:
+def scoring_points(sessions: Sequence[ScoredSession]) -> ScoringPoints:
     """Minutes from the first exchange if every session has times, or else exchanges."""
     ends = [np.array([each.child[-1].end_s for each in session.exchanges], np.float64) for session in sessions]
     if timed := all(np.isfinite(each).any() for each in ends):
@@ -62,33 +62,33 @@ def marks_of(sessions: Sequence[ScoredSession]) -> Marks:
     first = np.median([clock[FEWEST_EXCHANGES - 1] for clock in clocks])  # Sooner, only an untypical few would count.
     values = tuple(value for value in (_MINUTES if timed else _EXCHANGES) if first <= value < typical)
     counts = np.array([np.searchsorted(clock, [*values, np.inf], "right") for clock in clocks])
-    return Marks("minutes" if timed else "exchanges", values, np.where(counts >= FEWEST_EXCHANGES, counts, 0))
+    return ScoringPoints("minutes" if timed else "exchanges", values, np.where(counts >= FEWEST_EXCHANGES, counts, 0))
 
 
-def scores_of(predictions: Predictions, sessions: Sequence[ScoredSession], mark: int = -1) -> ByItem:
-    return {item: score(predictions, item, codes_of(sessions), participants_of(sessions), mark) for item in ITEMS}
+def scores_of(predictions: Predictions, sessions: Sequence[ScoredSession], point: int = -1) -> ByItem:
+    return {item: score(predictions, item, codes_of(sessions), participants_of(sessions), point) for item in ITEMS}
 
 
 def results_of(
     sessions: Sequence[ScoredSession],
     predictions: Predictions,
-    marks: Marks,
-    splits: Sequence[Split],
+    points: ScoringPoints,
+    splits: Sequence[FoldSplit],
     new_examiner: Predictions | None = None,
 ) -> Results:
     """The word-count and age baselines are cross-validated over `splits`, if there are any."""
     rivals = {MODEL: predictions, MEAN: predictions.uninformed()}
     if splits:
         for name, examples in baseline_examples(sessions).items():
-            rivals[name] = cross_validate(examples, splits, learn_line, marks.exchanges, f"The {name} baseline")
+            rivals[name] = cross_validate(examples, splits, learn_line, points.exchanges, f"The {name} baseline")
     return Results(
         sessions=len(sessions),
         participants=len(set(participants_of(sessions))),
         whole={name: scores_of(each, sessions) for name, each in rivals.items()},
-        unit=marks.unit,
+        unit=points.unit,
         heard={
-            value: {name: scores_of(each, sessions, mark) for name, each in rivals.items()}
-            for mark, value in enumerate(marks.values)
+            value: {name: scores_of(each, sessions, point) for name, each in rivals.items()}
+            for point, value in enumerate(points.values)
         },
         groups=_by_group(sessions, predictions),
         turn_lengths=_turn_lengths(sessions, predictions),

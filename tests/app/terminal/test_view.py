@@ -4,15 +4,16 @@ import pytest
 from rich.console import Console
 
 from asd_stream.streamer.audio.sources import FileSource
-from asd_stream.streamer.events import Provisional, SessionStarted
+from asd_stream.streamer.events.capture import SessionStarted
 from asd_stream.streamer.events.facts import Facts
-from asd_stream.streamer.session.run import Session
+from asd_stream.streamer.events.transcript import Provisional
+from asd_stream.streamer.session.run import SessionRun
 from asd_stream.terminal.view import View
 
 
 @pytest.fixture
 def session(clip, settings, tmp_path):
-    with Session(FileSource(clip), settings, Facts(), tmp_path / "out") as session:
+    with SessionRun(FileSource(clip), settings, Facts(), tmp_path / "out") as session:
         yield session
 
 

@@ -8,8 +8,8 @@ from safetensors.torch import load, save
 from asd_stream.models.errors import ModelError
 from asd_stream.models.score.model import load_score_model
 from asd_stream.streamer.conversation.turns import exchanges_of
-from asd_stream.streamer.events import Utterance
 from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.scoring.estimator import Estimator
 from asd_stream.streamer.storage.evidence import Evidence
 

@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 from asd_stream.offline.batch.planning import plan
-from asd_stream.offline.formats.reading import Reading
+from asd_stream.offline.formats.reading import ReadOptions
 from asd_stream.streamer.events.facts import Facts
 
 MANIFEST = """file,participant,visit,age,language,examiner,module,transcript,start,end
@@ -29,7 +29,7 @@ def folder(tmp_path, clip, write_script):
 
 def listed(folder, text, facts=None):
     (folder / "list.csv").write_text(text, encoding="utf-8", newline="")
-    return plan([folder / "list.csv"], facts or Facts(), Reading())
+    return plan([folder / "list.csv"], facts or Facts(), ReadOptions())
 
 
 def outline(jobs):
@@ -75,7 +75,7 @@ def test_a_workbook_gives_the_same_as_its_csv(folder):
     for line in MANIFEST.splitlines():
         book.active.append([float(cell) if cell[:1].isdigit() else cell or None for cell in line.split(",")])
     book.save(folder / "list.xlsx")
-    assert plan([folder / "list.xlsx"], Facts(), Reading()) == listed(folder, MANIFEST)
+    assert plan([folder / "list.xlsx"], Facts(), ReadOptions()) == listed(folder, MANIFEST)
 
 
 @pytest.mark.parametrize(
@@ -106,28 +106,28 @@ def test_an_option_outranks_the_manifest_and_that_the_header(folder):
 def test_a_manifests_unknown_columns_are_named(folder):
     (folder / "m.csv").write_text("file,Examiner,How old,\na.wav,Jo\xa0Lee,7,\n", encoding="utf-8")
     said = []
-    (job,) = plan([folder / "m.csv"], Facts(), Reading(), say=said.append)
+    (job,) = plan([folder / "m.csv"], Facts(), ReadOptions(), say=said.append)
     assert job.facts == Facts(examiner="Jo Lee")
     assert said == [f"{folder / 'm.csv'}: these columns are not used: 'How old'."]
 
 
 def test_captions_are_not_taken_for_a_recording(folder):
-    assert "A transcript's name ends in .cha" in plan([folder / "a.vtt"], Facts(), Reading())[0].error
+    assert "A transcript's name ends in .cha" in plan([folder / "a.vtt"], Facts(), ReadOptions())[0].error
 
 
 def test_a_folder_gives_its_recordings_and_says_what_it_passed_over(folder):
     for name in ("._a.wav", "notes.docx", "labels.csv"):
         (folder / name).write_text("id,score\n")
     said = []
-    assert [job.parts[0].files for job in plan([folder], Facts(), Reading(), say=said.append)] == [
+    assert [job.parts[0].files for job in plan([folder], Facts(), ReadOptions(), say=said.append)] == [
         (folder / "a.wav",),
         (folder / "in" / "b.wav",),
     ]
     assert "--with-transcripts" in said[0]
     assert "labels.csv" in said[1]
     paired = (folder / "a.wav", folder / "a.tsv")
-    assert plan([folder], Facts(), Reading(with_transcripts=True))[0].parts[0].files == paired
-    assert [job.parts[0].files for job in plan(paired, Facts(), Reading())] == [paired]
+    assert plan([folder], Facts(), ReadOptions(with_transcripts=True))[0].parts[0].files == paired
+    assert [job.parts[0].files for job in plan(paired, Facts(), ReadOptions())] == [paired]
 
 
 def test_a_damaged_manifest_gives_sessions_or_errors(folder, damaged):

@@ -13,7 +13,7 @@ from asd_stream.offline.batch import worker
 from asd_stream.offline.study.folder import holding, rewrite_study
 from asd_stream.offline.study.staging import Stage
 from asd_stream.streamer.corrections.applying import Editor
-from asd_stream.streamer.events import WordsEdited
+from asd_stream.streamer.events.commands import WordsEdited
 from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.log import Log

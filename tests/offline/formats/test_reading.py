@@ -3,7 +3,7 @@ import pytest
 from pympi.Elan import Eaf
 
 from asd_stream.models.errors import InputError
-from asd_stream.offline.formats.reading import Reading, read_transcripts
+from asd_stream.offline.formats.reading import ReadOptions, read_transcripts
 from asd_stream.offline.formats.speakers import to_speakers
 from asd_stream.streamer.conversation.tally import measures_of
 
@@ -75,7 +75,7 @@ def read(tmp_path):
     def read(name, text=None, speakers=None):
         if text is not None:
             (tmp_path / name).write_text(text, encoding="utf-8", newline="")
-        return read_transcripts([tmp_path / name], Reading(to_speakers(speakers) if speakers else {}))
+        return read_transcripts([tmp_path / name], ReadOptions(to_speakers(speakers) if speakers else {}))
 
     return read
 
@@ -171,7 +171,7 @@ def test_elan_reads_speakers_and_leaves_annotation_tiers(read, tmp_path):
 def test_a_textgrid_for_each_speaker_is_merged(tmp_path):
     (tmp_path / "d.TextGrid").write_text(GRID.format("Doctor", 3, 4, "<UNSURE>Sore</UNSURE> where?"), "utf-8")
     (tmp_path / "p.TextGrid").write_text(GRID.format("Patient", 1, 2, "My <UNIN/> épaule"), "utf-16")
-    found = read_transcripts([tmp_path / "d.TextGrid", tmp_path / "p.TextGrid"], Reading()).utterances
+    found = read_transcripts([tmp_path / "d.TextGrid", tmp_path / "p.TextGrid"], ReadOptions()).utterances
     assert [(each.role, each.text, each.unintelligible) for each in found] == [
         ("child", "My épaule", True),
         ("adult", "Sore where?", False),

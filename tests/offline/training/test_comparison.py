@@ -14,8 +14,8 @@ from asd_stream.offline.training.learning.validation import forecast_of
 from asd_stream.offline.training.levels import units_of
 from asd_stream.offline.training.train import train
 from asd_stream.streamer.conversation.turns import exchanges_of
-from asd_stream.streamer.events import Utterance
 from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.scoring.estimator import Estimator
 from asd_stream.streamer.settings import load_settings
 from asd_stream.streamer.storage.evidence import Evidence

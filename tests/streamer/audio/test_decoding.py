@@ -6,7 +6,7 @@ import soxr
 
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.audio.decoding import Decoder
-from asd_stream.streamer.events import Alarm, Gap
+from asd_stream.streamer.events.capture import Alarm, Gap
 
 
 def encode(path, audio, codec, rate, layout="mono", *, video=None, skip=range(0)):

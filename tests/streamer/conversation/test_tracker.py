@@ -8,10 +8,11 @@ import pytest
 
 from asd_stream.streamer.conversation import tracker as fold_module
 from asd_stream.streamer.conversation.tally import Tally, measures_of
-from asd_stream.streamer.conversation.timeline import Marks
-from asd_stream.streamer.conversation.tracker import Fold
+from asd_stream.streamer.conversation.timeline import Timeline
+from asd_stream.streamer.conversation.tracker import ConversationTracker
 from asd_stream.streamer.conversation.turns import SILENCE_S, exchanges_of
-from asd_stream.streamer.events import Gap, Marked, Paused, Redacted
+from asd_stream.streamer.events.capture import Gap
+from asd_stream.streamer.events.commands import Marked, Paused, Redacted
 from asd_stream.streamer.state.session_state import Record
 
 TEXTS = ("", "Yes.", "Is it a red train?", "A red train. It is fast.", "No, it is not.")
@@ -29,7 +30,7 @@ def conversation(talk, chance, count):
 
 
 def folded(utterances, marks):
-    fold = Fold()
+    fold = ConversationTracker()
     fold.revise(utterances, marks, math.inf)
     return fold
 
@@ -42,10 +43,10 @@ def outcome(fold):
 def test_exchanges_are_an_adults_turn_then_a_childs_whatever_the_clock_does(talk, seed):
     chance = random.Random(seed)
     utterances = conversation(talk, chance, 60)
-    fold = Fold()
+    fold = ConversationTracker()
     for utterance in utterances:
         fold.advance(utterance.start_s - chance.choice((0, 0.1, 20)))
-        fold.step(utterance, Marks())
+        fold.step(utterance, Timeline())
     fold.advance(math.inf)
     assert fold.exchanges == exchanges_of(utterances) != []
     used = [each for exchange in fold.exchanges for each in exchange.adult + exchange.child]
@@ -66,7 +67,7 @@ def test_a_revised_fold_equals_a_new_one(talk, seed, monkeypatch):
     monkeypatch.setattr(fold_module, "_SAVE_EVERY", 5)
     chance = random.Random(seed)
     utterances, marked = conversation(talk, chance, 40), []
-    fold = folded(utterances, Marks())
+    fold = folded(utterances, Timeline())
     for _ in range(8):
         at = chance.randrange(len(utterances))
         start_s = utterances[at].start_s
@@ -80,15 +81,15 @@ def test_a_revised_fold_equals_a_new_one(talk, seed, monkeypatch):
             case _:
                 changes = {"role": chance.choice(("child", "adult")), "text": chance.choice(TEXTS[1:])}
                 utterances[at] = utterances[at].model_copy(update=changes | {"kind": "speech"})
-        fold.revise(utterances, Marks(marked), math.inf)
-        assert outcome(fold) == outcome(folded(utterances, Marks(marked)))
+        fold.revise(utterances, Timeline(marked), math.inf)
+        assert outcome(fold) == outcome(folded(utterances, Timeline(marked)))
 
 
 def test_a_late_revision_steps_only_the_last_utterances(talk, monkeypatch):
     utterances = conversation(talk, random.Random(0), 950)
-    fold, stepped = folded(utterances, Marks()), []
+    fold, stepped = folded(utterances, Timeline()), []
     monkeypatch.setattr(Tally, "step", lambda self, utterance, language: stepped.append(utterance))
-    fold.revise(utterances[:-1], Marks(), math.inf)
+    fold.revise(utterances[:-1], Timeline(), math.inf)
     assert len(stepped) == 49
 
 
@@ -105,7 +106,7 @@ def test_activities_get_their_own_measures_and_nothing_bridges_a_span_left_out(t
         Marked(kind="excluded", text="A knock", start_s=5.2, end_s=6.2),
         Marked(kind="activity", text="Story", start_s=6.5),
     ]
-    fold = folded(utterances, Marks(marks))
+    fold = folded(utterances, Timeline(marks))
     whole, play, story = fold.measures([None, "Play", "Story"])
     assert [each.texts for each in fold.exchanges] == [("Shall we play?", "Yes please.")]
     assert (whole.adult["words"]["value"], whole.both["conversational_turns"]["value"]) == (4, 1)
@@ -127,7 +128,7 @@ def test_what_was_not_heard_is_not_taken_for_silence(talk, between):
     utterances = talk(("adult", "Who is that?", 0, 1), ("child", "My aunt.", 60, 61))
 
     def read(events):
-        (found,) = folded(utterances, Record(events).marks).measures([None])
+        (found,) = folded(utterances, Record(events).timeline).measures([None])
         return found.adult["unanswered"], found.child["initiations"]["value"]
 
     assert read([]) == ({"value": 1, "n": 1}, 1)
@@ -137,5 +138,5 @@ def test_what_was_not_heard_is_not_taken_for_silence(talk, between):
 def test_a_reply_that_happens_to_begin_an_activity_is_no_initiation(talk):
     utterances = talk(("adult", "Ready?", 0, 1), ("child", "Yes.", 2, 3), ("child", "Look.", 20, 21))
     marks = [Marked(kind="activity", text=name, start_s=at_s) for name, at_s in (("Play", 1.5), ("Story", 10))]
-    found = folded(utterances, Marks(marks)).measures([None, "Play", "Story"])
+    found = folded(utterances, Timeline(marks)).measures([None, "Play", "Story"])
     assert [each.child["initiations"]["value"] for each in found] == [1, 0, 1]

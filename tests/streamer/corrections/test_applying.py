@@ -10,19 +10,18 @@ import pytest
 from asd_stream.models.acoustics import DESCRIPTORS
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.corrections.applying import Editor
-from asd_stream.streamer.events import (
+from asd_stream.streamer.events.capture import SessionEnded
+from asd_stream.streamer.events.commands import (
     Deleted,
     Merged,
-    Provisional,
     RoleCorrected,
     RolesSwapped,
-    SessionEnded,
     Split,
     Undone,
     Unmarked,
-    Word,
     WordsEdited,
 )
+from asd_stream.streamer.events.transcript import Provisional, Word
 from asd_stream.streamer.state.session_state import Record
 from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.log import Log, read_events

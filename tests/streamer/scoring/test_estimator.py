@@ -10,8 +10,8 @@ from asd_stream.models.score.card import Scope
 from asd_stream.models.score.model import load_score_model
 from asd_stream.offline.recipes.score_model import LEAST_SPREAD, TABLE_1, spread_of, turn_lengths
 from asd_stream.streamer.conversation.turns import exchanges_of
-from asd_stream.streamer.events import Roles, Utterance
 from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.events.transcript import Roles, Utterance
 from asd_stream.streamer.scoring.estimator import Estimator
 from asd_stream.streamer.scoring.features import word_counts
 from asd_stream.streamer.storage.evidence import Evidence

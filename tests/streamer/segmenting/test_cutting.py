@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from asd_stream.models.voice.model import Impressions
-from asd_stream.streamer.segmenting.cutting import Segmenter
+from asd_stream.streamer.segmenting.cutting import Cutter
 from asd_stream.streamer.segmenting.vad import Frame
 from asd_stream.streamer.settings import SpeechSettings
 
@@ -26,7 +26,7 @@ class OneVoice:
 
 def segments_of(speech, model=None, *, pitched=False):
     """Each sample's value is its own position, so that a segment's audio shows where it came from."""
-    segmenter, found = Segmenter(SETTINGS, model or OneVoice()), []
+    segmenter, found = Cutter(SETTINGS, model or OneVoice()), []
     for index, on in enumerate(speech):
         audio, clock = np.arange(512 * index, 512 * (index + 1), dtype=np.float32), segmenter.clock
         pause_left_s = segmenter.pause_left_s

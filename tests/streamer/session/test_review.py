@@ -14,21 +14,21 @@ from asd_stream.models.asr.whisper_words import TimedWord
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.audio.sources import FileSource, Span
 from asd_stream.streamer.conversation.words import words_of
-from asd_stream.streamer.events import (
+from asd_stream.streamer.events.capture import SessionEnded
+from asd_stream.streamer.events.commands import (
     Deleted,
     Marked,
     Merged,
     Order,
-    Provisional,
     Redacted,
     RoleCorrected,
     RolesSwapped,
-    SessionEnded,
     Split,
     Undone,
     VoiceNamed,
     WordsEdited,
 )
+from asd_stream.streamer.events.transcript import Provisional
 from asd_stream.streamer.session.retranscription import transcribe_again
 from asd_stream.streamer.session.review import Review
 from asd_stream.streamer.settings import load_settings
@@ -36,7 +36,7 @@ from asd_stream.streamer.state.session_state import Record
 from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.log import Log
-from asd_stream.streamer.storage.session_audio import Sound
+from asd_stream.streamer.storage.session_audio import SessionAudio
 
 
 def reviewed(folder, *commands):
@@ -182,12 +182,12 @@ def test_what_review_plays_lines_up_with_what_was_analysed(tmp_path, demo_audio,
     with closing(FileSource(*spans)) as source:
         source.start(folder.audio, lambda _: None, lambda _: None)
         analysed = np.concatenate([source.read() for _ in range(2)])[:, 0]
-    sound = Sound(folder, Record([SessionEnded(duration_s=9), Redacted(start_s=7, end_s=8)]))
+    sound = SessionAudio(folder, Record([SessionEnded(duration_s=9), Redacted(start_s=7, end_s=8)]))
     heard = sound.read(32_000, 96_000)
     assert abs(np.corrcoef(heard[:80_000], analysed[32_000:112_000])[0, 1]) > 0.9
     assert not heard[80_000:].any()
     path.rename(moved := tmp_path / "moved")
     with pytest.raises(InputError, match="has moved"):
-        Sound(folder, Record())
+        SessionAudio(folder, Record())
     folder.relocate_audio(moved.rename(tmp_path / "session" / path.name))
-    assert Sound(folder, Record()).read(32_000, 16_000).any()
+    assert SessionAudio(folder, Record()).read(32_000, 16_000).any()

@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 
 from asd_stream.models.errors import AsdStreamError
-from asd_stream.streamer.audio.capture_buffer import Recording
+from asd_stream.streamer.audio.capture_buffer import CaptureBuffer
 from asd_stream.streamer.audio.sources import FileSource
-from asd_stream.streamer.events import Alarm, Blinded, Marked, Paused
+from asd_stream.streamer.events.capture import Alarm
+from asd_stream.streamer.events.commands import Blinded, Marked, Paused
 from asd_stream.streamer.events.facts import Facts
-from asd_stream.streamer.session.run import Session
+from asd_stream.streamer.session.run import SessionRun
 from asd_stream.streamer.storage.evidence import Evidence
 
 
@@ -27,7 +28,7 @@ class Scripted:
         self._audio, self._cue, self.taken = audio, cue, 0
 
     def start(self, recording, on_samples, on_event):
-        self._recording, self._on_samples = Recording(recording, 1, on_event), on_samples
+        self._recording, self._on_samples = CaptureBuffer(recording, 1, on_event), on_samples
 
     def read(self):
         if self.taken >= len(self._audio):
@@ -62,7 +63,7 @@ def test_a_pause_mutes_the_silence_alarm_but_a_dead_microphone_after_it_does_not
         20: Paused(paused=False),
     }
     source = Scripted(audio, lambda at_s: at_s in cues and session.submit(cues[at_s]))
-    with Session(source, settings, Facts(), tmp_path / "out") as session:
+    with SessionRun(source, settings, Facts(), tmp_path / "out") as session:
         session.run(lambda: models)
     record = session.folder.read()
     assert record.paused_spans == [(2, 10), (12, 20)]
@@ -81,7 +82,7 @@ def test_a_failing_stage_raises_an_alarm_and_the_recording_and_notes_go_on(setti
         demo_audio[: 12 * 16_000], lambda at_s: at_s == 11 and session.submit(Marked(kind="note", text="Late"))
     )
     with (
-        Session(source, settings, Facts(), tmp_path / "out") as session,
+        SessionRun(source, settings, Facts(), tmp_path / "out") as session,
         pytest.raises(AsdStreamError, match="audio is safe"),
     ):
         session.run(lambda: replace(models, speaker=Broken()))
@@ -104,7 +105,7 @@ def test_on_a_full_disk_the_analysis_goes_on_and_is_saved_once_there_is_room(set
         if isinstance(event, Alarm) and "waiting to be saved" in event.message:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
-    with Session(Scripted(demo_audio[: 10 * 16_000], fill), settings, Facts(), tmp_path / "out") as session:
+    with SessionRun(Scripted(demo_audio[: 10 * 16_000], fill), settings, Facts(), tmp_path / "out") as session:
         session.log.listeners.append(free)
         try:
             session.run(lambda: models)
@@ -119,7 +120,7 @@ def test_on_a_full_disk_the_analysis_goes_on_and_is_saved_once_there_is_room(set
 
 
 def test_after_its_end_a_blind_session_takes_corrections_and_logs_the_reveal(clip, settings, models, tmp_path):
-    with Session(FileSource(clip), settings, Facts(age=13), tmp_path / "out", blind=True) as session:
+    with SessionRun(FileSource(clip), settings, Facts(age=13), tmp_path / "out", blind=True) as session:
         session.run(lambda: models)
         assert json.loads(session.folder.summary.read_bytes())["blind"]
         lingering = threading.Thread(target=session.linger)

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from asd_stream.streamer.events import Relabelled, RoleCorrected, RolesSwapped, Utterance, VoiceNamed
+from asd_stream.streamer.events.commands import RoleCorrected, RolesSwapped, VoiceNamed
 from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.events.transcript import Relabelled, Utterance
 from asd_stream.streamer.speakers.labelling import Labeller
-from asd_stream.streamer.speakers.profiles import Example
+from asd_stream.streamer.speakers.profiles import VoiceExample
 from asd_stream.streamer.speakers.prototypes import unit, weight
 from asd_stream.streamer.state.session_state import Record
 from asd_stream.streamer.storage.evidence import VoicePrint
@@ -24,7 +25,9 @@ class Talk:
         self.voices = {
             who: likeness**0.5 * room + (1 - likeness) ** 0.5 * each for who, each in zip("cao", own, strict=True)
         }
-        self.labeller = Labeller([Example(role, self.embedding(NAMES[role], 2)) for role in enrolled for _ in range(5)])
+        self.labeller = Labeller(
+            [VoiceExample(role, self.embedding(NAMES[role], 2)) for role in enrolled for _ in range(5)]
+        )
         self.record = Record()
         self.record.facts = Facts(**facts)
 

@@ -13,11 +13,11 @@ import soundfile
 from asd_stream.cli import main
 from asd_stream.live import DEMO
 from asd_stream.models.errors import InputError
-from asd_stream.streamer.events import Merged, Undone
+from asd_stream.streamer.events.commands import Merged, Undone
 from asd_stream.streamer.session.review import Review
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.report import render_report
-from asd_stream.streamer.storage.session_audio import Sound
+from asd_stream.streamer.storage.session_audio import SessionAudio
 
 # The synthetic demo's first four lines, with an activity marked and the last line's words edited.
 FIRST_FORMAT = Path(__file__).parents[2] / "fixtures" / "v1" / "session"
@@ -43,7 +43,7 @@ def test_a_folder_of_the_first_format_opens_whole_in_review(folder):
         assert all(evidence.voice(id_) and len(evidence.descriptors(id_)) for id_ in record.by_id)
         assert "Only my left shoe." in render_report(record, folder.description(), transcript=True)
         folder.relocate_audio(DEMO)
-        assert abs(Sound(folder, record).read(32_000, 16_000)).max() > 0.05
+        assert abs(SessionAudio(folder, record).read(32_000, 16_000)).max() > 0.05
         for correction in (Merged(id=1), Undone(), Undone()):  # The second takes back the stored edit.
             review.submit(correction)
     summary = json.loads(folder.summary.read_bytes())

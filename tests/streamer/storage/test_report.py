@@ -1,7 +1,8 @@
 import re
 
 from asd_stream.cli import main
-from asd_stream.streamer.events import Blinded, Marked, SessionStarted
+from asd_stream.streamer.events.capture import SessionStarted
+from asd_stream.streamer.events.commands import Blinded, Marked
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.state.session_state import Record
 from asd_stream.streamer.storage.log import Log, read_events

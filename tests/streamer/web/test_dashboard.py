@@ -13,22 +13,17 @@ from playwright.sync_api import expect, sync_playwright
 
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.audio.sources import FileSource
-from asd_stream.streamer.events import (
-    Alarm,
-    Marked,
-    ParticipantGiven,
-    Provisional,
-    SessionEnded,
-    SessionStarted,
-    WordsEdited,
-)
+from asd_stream.streamer.events.capture import Alarm, SessionEnded, SessionStarted
+from asd_stream.streamer.events.commands import Marked, ParticipantGiven, WordsEdited
 from asd_stream.streamer.events.facts import Facts
-from asd_stream.streamer.session.library import Shelf
+from asd_stream.streamer.events.transcript import Provisional
+from asd_stream.streamer.session.library import SessionLibrary
 from asd_stream.streamer.session.review import Review
-from asd_stream.streamer.session.run import Session
+from asd_stream.streamer.session.run import SessionRun
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.log import Log
-from asd_stream.streamer.web.server import Served, Server
+from asd_stream.streamer.web.routes import Served
+from asd_stream.streamer.web.server import Server
 
 MARKUP = '<img src=x onerror="alert(1)"></style><b>bold'
 expect.set_options(timeout=60_000)
@@ -84,7 +79,7 @@ def line(page, number):
 
 def test_a_live_session_a_late_join_and_a_reconnect_end_with_the_same_page(clip, settings, models, tmp_path, visit):
     source = FileSource(clip, clip, clip, speed=2)
-    with Server() as server, Session(source, settings, Facts(first_speaker="adult"), tmp_path / "out") as session:
+    with Server() as server, SessionRun(source, settings, Facts(first_speaker="adult"), tmp_path / "out") as session:
         server.start(Served(session.log, session.folder, session.submit, pausable=True))
         page, dropped = visit(server.url), visit(server.url)
         for each in (page, dropped):
@@ -278,7 +273,7 @@ def test_a_folder_lists_visits_and_markup_stays_text_on_every_page(stored, visit
             review.submit(Marked(kind=kind, text=MARKUP, start_s=1))
     shutil.copytree(stored.path, stored.path.with_name("R&D #2"))
     SessionFolder.create(stored.path.with_name("unfinished"))
-    with Server() as server, closing(Shelf(stored.path.parent)) as shelf:
+    with Server() as server, closing(SessionLibrary(stored.path.parent)) as shelf:
         server.start(shelf)
         page = visit(server.url)
         expect(page.locator("tbody th")).to_have_text(["one", "R&D #2", "unfinished"])

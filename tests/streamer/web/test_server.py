@@ -25,14 +25,18 @@ from websockets.sync.client import connect
 from asd_stream.cli import main
 from asd_stream.models.errors import SettingsError
 from asd_stream.streamer.audio.sources import FileSource
-from asd_stream.streamer.events import EVENT, Alarm, Level, Marked, Provisional, Redacted
+from asd_stream.streamer.events.capture import Alarm, Level
+from asd_stream.streamer.events.commands import Marked, Redacted
 from asd_stream.streamer.events.facts import Facts
-from asd_stream.streamer.session.library import Shelf
+from asd_stream.streamer.events.parsing import EVENT
+from asd_stream.streamer.events.transcript import Provisional
+from asd_stream.streamer.session.library import SessionLibrary
 from asd_stream.streamer.session.review import Review
-from asd_stream.streamer.session.run import Session
+from asd_stream.streamer.session.run import SessionRun
 from asd_stream.streamer.state.session_state import Record
 from asd_stream.streamer.storage.log import Log
-from asd_stream.streamer.web.server import Served, Server
+from asd_stream.streamer.web.routes import Served
+from asd_stream.streamer.web.server import Server
 
 DOCS = Path(__file__).parents[3] / "docs"
 
@@ -65,7 +69,7 @@ def test_what_was_said_reaches_no_log_and_no_temporary_file(
     tempfile.gettempdir()
     untouched = scratch.stat().st_mtime_ns  # A file made and then deleted would change it.
     caplog.set_level(logging.DEBUG)
-    with Session(FileSource(clip), settings, Facts(age=13), tmp_path / "out") as session:
+    with SessionRun(FileSource(clip), settings, Facts(age=13), tmp_path / "out") as session:
         session.run(lambda: models)
     assert "journey" in session.log.record.utterances[0].text
     with Server() as server, closing(Review.open(session.folder.path)) as review:
@@ -84,7 +88,7 @@ def test_what_was_said_reaches_no_log_and_no_temporary_file(
 
 def test_a_client_gets_exactly_the_logged_events_and_they_fit_the_schema(clip, settings, models, tmp_path):
     received = []
-    with Session(FileSource(clip), settings, Facts(age=13), tmp_path / "out") as session, ExitStack() as stack:
+    with SessionRun(FileSource(clip), settings, Facts(age=13), tmp_path / "out") as session, ExitStack() as stack:
         with Server() as server:
             server.start(Served(session.log))
             client = stack.enter_context(connect(address(server), proxy=None))
@@ -171,7 +175,7 @@ def test_no_file_but_the_pages_own_is_served(server, stored):
 
 
 def test_a_folder_serves_only_the_sessions_in_it(stored, stored_once):
-    with Server() as server, closing(Shelf(stored.path.parent)) as shelf:
+    with Server() as server, closing(SessionLibrary(stored.path.parent)) as shelf:
         server.start(shelf)
         status, listed = get(server, "/sessions?token=TOKEN")
         assert (status, [row["name"] for row in json.loads(listed)["rows"]]) == (200, ["one"])

@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from asd_stream.models.errors import AsdStreamError
-from asd_stream.offline.training.data.code_table import read_labels
+from asd_stream.offline.training.data.code_table import read_code_table
 from asd_stream.offline.training.data.joining import join
 from asd_stream.streamer.events.facts import Facts
 
@@ -30,7 +30,7 @@ def joined(tmp_path):
         path = table
         if isinstance(table, str):
             (path := tmp_path / "scores.csv").write_text(table, encoding="utf-8", newline="")
-        return join(sessions, read_labels(path, columns))
+        return join(sessions, read_code_table(path, columns))
 
     return run
 

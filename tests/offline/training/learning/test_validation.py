@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from asd_stream.models.score.calibration import ITEMS
-from asd_stream.offline.training.learning.fitting import Example
+from asd_stream.offline.training.learning.fitting import TrainingExample
 from asd_stream.offline.training.learning.folds import examiner_folds, repeated_folds
 from asd_stream.offline.training.learning.scaling import fit_scaling
 from asd_stream.offline.training.learning.validation import cross_validate, network_learner
@@ -45,14 +45,16 @@ def validated():
                 "interaction": codes[:2] + 2 * rng.normal(size=(length, 2)),
             }
             examples.append(
-                Example(str(participant), {name: rows.astype(np.float32) for name, rows in streams.items()}, codes)
+                TrainingExample(
+                    str(participant), {name: rows.astype(np.float32) for name, rows in streams.items()}, codes
+                )
             )
     who, codes = [each.participant for each in examples], np.stack([each.codes for each in examples])
-    marks = np.array([[8, len(each)] for each in examples])
-    predictions = cross_validate(examples, repeated_folds(who, codes, QUICK), network_learner(QUICK), marks)
+    points = np.array([[8, len(each)] for each in examples])
+    predictions = cross_validate(examples, repeated_folds(who, codes, QUICK), network_learner(QUICK), points)
 
-    def scores(mark, of=predictions):
-        return {item: score(of, item, codes, who, mark) for item in ITEMS}
+    def scores(point, of=predictions):
+        return {item: score(of, item, codes, who, point) for item in ITEMS}
 
     return scores(0), scores(1), scores(1, predictions.uninformed())
 

@@ -1,0 +1,116 @@
+"""Events that say who said what."""
+
+from typing import Literal
+
+from pydantic import Field
+from pydantic.dataclasses import dataclass
+
+from asd_stream.streamer.events.base import Event, Role
+from asd_stream.streamer.validation import Frozen
+
+DOUBTFUL_ROLE = 0.7  # A role or a word less sure than this is marked for a person to check.
+DOUBTFUL_WORD = 0.5
+
+
+class Language(Event):
+    """The language, as given or once settled from speech. It is then held."""
+
+    type: Literal["language"] = "language"
+    code: str
+
+
+@dataclass(slots=True, kw_only=True, config=Frozen.model_config)
+class Word:
+    # A session holds all of its words, and this takes a third of the memory of a model.
+    text: str = Field(description="With its leading space, if it has one.")
+    start_s: float
+    end_s: float
+    probability: float
+
+
+class Utterance(Event):
+    """One person's speech between pauses. Sent again with the same id, it replaces the earlier one."""
+
+    type: Literal["utterance"] = "utterance"
+    id: int
+    start_s: float | None = Field(description="Null only in a transcript imported without times.")
+    end_s: float | None
+    role: Role
+    role_confidence: float = Field(ge=0, le=1)
+    text: str = Field(description="Empty for a vocalisation.")
+    kind: Literal["speech", "vocalisation"] = "speech"
+    overlap: bool = Field(default=False, description="Two voices were heard at once.")
+    words: tuple[Word, ...] = Field(
+        default=(), description="As Whisper heard them. Empty once a person has changed the text."
+    )
+    tokens: tuple[str, ...] | None = Field(
+        default=None,
+        description="From a human transcript: the words that count, without fillers, fragments or retracings.",
+    )
+    unintelligible: bool = Field(default=False, description="A transcriber could not make out some or all of it.")
+    pitch_hz: float | None = Field(default=None, description="The median over its voiced frames.")
+    pitch_range_st: float | None = Field(
+        default=None, description="From the 10th to the 90th percentile, in semitones."
+    )
+
+
+class Provisional(Event):
+    """The words so far of an utterance still in progress: for showing, never for counting.
+
+    It stands until the next one, an `utterance` that ends after `start_s`, or the session's end.
+    """
+
+    type: Literal["provisional"] = "provisional"
+    start_s: float
+    end_s: float
+    text: str = Field(description="Empty to take back the one before.")
+
+
+class Spliced(Event):
+    """What a correction did to the transcript: take out `removed`, then put `utterances` in after `after`."""
+
+    type: Literal["spliced"] = "spliced"
+    after: int | None = Field(description="An utterance's id, or null for the transcript's start.")
+    removed: tuple[int, ...]
+    utterances: tuple[Utterance, ...]
+
+
+class Label(Frozen):
+    id: int
+    role: Role
+    role_confidence: float = Field(ge=0, le=1)
+
+
+class Relabelled(Event):
+    """New roles or confidences for utterances already sent."""
+
+    type: Literal["relabelled"] = "relabelled"
+    labels: tuple[Label, ...]
+
+
+class Roles(Event):
+    """Which voice is taken for the child, and why."""
+
+    type: Literal["roles"] = "roles"
+    voices: int
+    confidence: float = Field(description="That child and adult are the right way round.")
+    in_doubt: bool
+    rests_on: tuple[str, ...]
+    voice_age: float | None = Field(
+        default=None, description="How old the child's voice sounds, up to 20. A rough guide."
+    )
+
+
+class Retranscribed(Event):
+    """How far transcribing again has come. The new words come as `utterance` events."""
+
+    type: Literal["retranscribed"] = "retranscribed"
+    model: str
+    done: int
+    total: int
+
+
+class Erased(Event):
+    """Holds the place of an event that a redaction took out."""
+
+    type: Literal["erased"] = "erased"
