@@ -25,7 +25,7 @@ from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.loading import load_models
 from asd_stream.streamer.session.run import SessionRun
 from asd_stream.streamer.settings import Settings, load_settings
-from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.log import Log
 from asd_stream.streamer.storage.summary import summary_of
@@ -58,7 +58,7 @@ def analyse(
         with SessionRun(source, settings, facts, Path(out) if out else None) as session:
             session.log.listeners += [on_event] if on_event else []
             session.run(lambda: models)
-    return _result(session.log.record, session.folder.path)
+    return _result(session.log.state, session.folder.path)
 
 
 class Stream:
@@ -85,7 +85,7 @@ class Stream:
 
     def finish(self) -> list[Event]:
         """End the audio. The last event is `session_ended`."""
-        channels = self._channels if self._engine else len(self._log.record.facts.channels or "1")
+        channels = self._channels if self._engine else len(self._log.state.facts.channels or "1")
         with closing(self._push(np.zeros((0, channels), np.float32), last=True)) as engine:
             engine.finish()
         return self._taken()
@@ -93,13 +93,13 @@ class Stream:
     @property
     def result(self) -> Result:
         """The session so far, with every revision applied."""
-        return _result(self._log.record, None)
+        return _result(self._log.state, None)
 
     def _push(self, samples: Any, *, last: bool = False) -> Engine:
-        if self._log.record.ended:
+        if self._log.state.ended:
             raise InputError("This stream has finished. Make a new one.")
         if self._engine is None:
-            self._log.record.facts.check_channels(samples.shape[1], "the samples")
+            self._log.state.facts.check_channels(samples.shape[1], "the samples")
             self._channels = samples.shape[1]
             self._resampler = soxr.ResampleStream(self._rate, RATE, self._channels)
             self._engine = Engine(
@@ -132,5 +132,5 @@ def _configured(options: dict[str, Any]) -> tuple[Settings, Facts]:
     return load_settings(changes.pop("config", None) or "default", **changes), validated(Facts, facts, "Options")
 
 
-def _result(record: Record, folder: Path | None) -> Result:
-    return Result(record.utterances, record.estimate, summary_of(record), folder)
+def _result(state: SessionState, folder: Path | None) -> Result:
+    return Result(state.utterances, state.estimates.latest, summary_of(state), folder)

@@ -41,11 +41,11 @@ def main():
             ran_s = killed_after(chance.uniform(0.5, 12), out := Path(work, "s"))
             kept_s, sent = soundfile.info(out / "audio.wav").duration, SessionFolder.open(out).read().utterances
             subprocess.run([*ASD_STREAM, "finish", out], capture_output=True)
-            record = SessionFolder.open(out).read()
-            same = [each.text for each in record.utterances[: len(sent)]] == [each.text for each in sent]
-            whole += bool(same and record.ended and abs(record.ended.duration_s - kept_s) < 0.01)
+            state = SessionFolder.open(out).read()
+            same = [each.text for each in state.utterances[: len(sent)]] == [each.text for each in sent]
+            whole += bool(same and state.ended and abs(state.ended.duration_s - kept_s) < 0.01)
             losses.append(ran_s - kept_s)
-            print(f"At {ran_s:4.1f} s: {losses[-1]:.2f} s lost; {len(sent)} utterances, then {len(record.utterances)}")
+            print(f"At {ran_s:4.1f} s: {losses[-1]:.2f} s lost; {len(sent)} utterances, then {len(state.utterances)}")
     print(f"{whole} of {len(losses)} were finished. The most audio lost was {max(losses):.2f} s.")
 
 

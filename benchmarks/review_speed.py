@@ -74,7 +74,7 @@ def simulate(path: Path) -> None:
             costs.append(1000 * (time.process_time() - began))
         analysis.finish()
         log.append(SessionEnded(duration_s=UTTERANCES * EACH_S))
-        folder.write_views(log.record)
+        folder.write_views(log.state)
     print(f"roles, measures and estimate, CPU ms an utterance: first 100 {np.mean(costs[:100]):.1f}, ", end="")
     print(f"last 100 {np.mean(costs[-100:]):.1f}; log {folder.events.stat().st_size / 1e6:.1f} MB")
 

@@ -41,11 +41,11 @@ class Comparison:
 
 def compare(folder: SessionFolder, paths: Sequence[Path], reading: ReadOptions, collar_s: float) -> Comparison:
     """Only the time that both cover is compared, since labs often transcribe a part of a session."""
-    record, spans = folder.read(), Span.from_description(folder.description())
-    reference = read_transcripts(paths, reading, record.language)
+    state, spans = folder.read(), Span.from_description(folder.description())
+    reference = read_transcripts(paths, reading, state.language)
     if len(spans) == 1 and reference.timed:
         reference = reference.within(spans[0].start_s, spans[0].end_s)
-    wanted, heard = [each for each in reference.utterances if record.timeline.counts(each)], record.counted
+    wanted, heard = [each for each in reference.utterances if state.timeline.counts(each)], state.counted
     if not wanted:
         raise InputError(f"{paths[0]} has no utterances in the time that {folder.path.name} covers.")
     seconds, language = {}, reference.language
@@ -59,7 +59,7 @@ def compare(folder: SessionFolder, paths: Sequence[Path], reading: ReadOptions, 
         if reference.worded
         else {}
     )
-    imported = bool(record.started and record.started.source == "transcript")
+    imported = bool(state.started and state.started.source == "transcript")
     return Comparison(
         folder.path.name, imported, words, seconds, measures_of(heard, language), measures_of(wanted, language)
     )

@@ -10,7 +10,7 @@ from asd_stream.offline.formats.document import Document
 from asd_stream.offline.study.columns import COLUMNS, write_table
 from asd_stream.offline.study.entries import Entry, entry_of
 from asd_stream.streamer.events.transcript import Utterance
-from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.folder import SessionFolder
 
 WRITERS: dict[str, tuple[str, Callable[[Document, Path], None]]] = {
@@ -27,14 +27,14 @@ WRITERS: dict[str, tuple[str, Callable[[Document, Path], None]]] = {
 
 def document_of(folder: SessionFolder) -> Document:
     """With its corrections. A session cut from one recording is put back on that recording's clock."""
-    record, spans = folder.read(), folder.recordings()
+    state, spans = folder.read(), folder.recordings()
     offset_s = spans[0].start_s if len(spans) == 1 else 0
     return Document(
         name=folder.path.name,
-        utterances=[_shifted(each, offset_s) for each in record.counted],
-        facts=record.facts,
-        language=record.language,
-        provenance=_provenance(record),
+        utterances=[_shifted(each, offset_s) for each in state.counted],
+        facts=state.facts,
+        language=state.language,
+        provenance=_provenance(state),
         media=spans[0].path.absolute() if len(spans) == 1 else None,
     )
 
@@ -46,11 +46,11 @@ def _shifted(utterance: Utterance, by_s: float) -> Utterance:
     return utterance.model_copy(update=times)
 
 
-def _provenance(record: Record) -> str:
-    source = record.started and record.started.source
+def _provenance(state: SessionState) -> str:
+    source = state.started and state.started.source
     if source == "transcript":
         return "Converted by asd-stream from a human transcript, without its annotation codes."
-    checked = "with corrections by a person" if record.corrections else "and not checked by a person"
+    checked = "with corrections by a person" if state.corrections.standing else "and not checked by a person"
     return f"Transcribed automatically by asd-stream{' from synthetic voices' if source == 'demo' else ''}, {checked}."
 
 

@@ -22,10 +22,10 @@ def finish_session(folder: SessionFolder, asr_model: str | None = None) -> int:
     with ExitStack() as stack:
         stack.callback(folder.lock().release)
         log = stack.enter_context(closing(Log(folder.events)))
-        record, before = log.record, len(log.record.by_id)
-        if not record.started:
+        state, before = log.state, len(log.state.transcript.by_id)
+        if not state.started:
             raise InputError(f"{folder.path} was cut off before it took any audio. There is nothing to finish.")
-        if not record.ended:
+        if not state.ended:
             values = folder.description()["settings"]
             values["asr"]["model"] = asr_model or values["asr"]["model"]
             settings = validated(Settings, values, str(folder.path))
@@ -42,5 +42,5 @@ def finish_session(folder: SessionFolder, asr_model: str | None = None) -> int:
             for samples in blocks_of(source) if source else ():
                 engine.push(samples)
             engine.finish(cut_short=source is None)
-        folder.write_views(record)
-        return len(record.by_id) - before
+        folder.write_views(state)
+        return len(state.transcript.by_id) - before

@@ -9,7 +9,7 @@ from asd_stream.models.checkpoints import BUNDLED
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.loading import thread_count
 from asd_stream.streamer.settings import Settings
-from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.log import Log
@@ -43,12 +43,12 @@ def load_score(settings: Settings) -> "ScoreModel":
     return load_score_model(settings.score.model, threads=thread_count(settings))
 
 
-def rescore(folder: SessionFolder, model: "ScoreModel", stamp: str) -> Record:
+def rescore(folder: SessionFolder, model: "ScoreModel", stamp: str) -> SessionState:
     """The caller holds the folder's lock. Roles, words and corrections stay, and the log keeps earlier estimates."""
     from asd_stream.streamer.analysis import Analysis
 
     with closing(Log(folder.events)) as log, closing(Evidence(folder.evidence)) as evidence:
-        if not log.record.ended:
+        if not log.state.ended:
             raise InputError(f"{folder.path} is a session that never ended, so it cannot be scored.")
         folder.describe(scored_with=None)
         Analysis(log, evidence, model).estimate()
@@ -56,6 +56,6 @@ def rescore(folder: SessionFolder, model: "ScoreModel", stamp: str) -> Record:
     kept = {name: entry for name, entry in description.get("models", {}).items() if name not in ("score", "bert")}
     settings = description.get("settings", {}) | {"score": {"model": model.revisions["score"]["name"]}}
     folder.describe(models=kept | model.revisions, settings=settings)
-    folder.write_views(log.record)
+    folder.write_views(log.state)
     folder.describe(scored_with=stamp)
-    return log.record
+    return log.state

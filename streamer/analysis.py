@@ -34,7 +34,7 @@ class Analysis:
         *,
         editor: Editor | None = None,
     ) -> None:
-        self._log, self._record, self._evidence = log, log.record, evidence
+        self._log, self._state, self._evidence = log, log.state, evidence
         evidence.put_examples(examples)
         self.editor = editor or Editor(log, evidence)
         self._estimator = Estimator(model, evidence)
@@ -46,13 +46,13 @@ class Analysis:
         labeller = self._current_labeller()
         self._evidence.put_voice(utterance.id, voice)
         labeller.add(utterance.model_copy(update={"role_confidence": 0}), voice)
-        (*revised, label), roles = labeller.relabel(self._record)
+        (*revised, label), roles = labeller.relabel(self._state)
         utterance = with_pitch(utterance, self._evidence.pitch(utterance.id))
         self._log.append(utterance.model_copy(update=dict(label)))
         if self._revise(revised, roles):
             self.editor.refold()
         else:
-            self.editor.step(self._record.by_id[utterance.id])
+            self.editor.step(self._state.transcript.by_id[utterance.id])
         self.estimate()
 
     def reword(self, utterance: Utterance) -> None:
@@ -73,14 +73,14 @@ class Analysis:
     def amend(self, correction: Correction) -> None:
         """The quick part of `correct`: the text and the measures. `catch_up` comes next."""
         self.editor.correct(correction)
-        if self._record.stale:
+        if self._state.estimates.stale:
             self._labeller = None
 
     def catch_up(self, interrupted: Callable[[], bool] = bool) -> None:
         """Bring roles and estimates up to the corrections. If interrupted, the next call goes on from there."""
-        if self._record.stale and not interrupted():
+        if self._state.estimates.stale and not interrupted():
             self._relabel()
-        while self._record.stale and not interrupted():
+        while self._state.estimates.stale and not interrupted():
             if not self._score(_BETWEEN_LOOKS):
                 self.estimate()
 
@@ -93,10 +93,10 @@ class Analysis:
     def estimate(self) -> None:
         """Send the estimate, if it has changed or a correction has made the last one stale."""
         self._score(len(self.editor.fold.exchanges))
-        record, final = self._record, self.editor.clock_s == math.inf
-        estimate = self._estimator.estimate(record.facts, record.roles, final=final, language=record.language)
-        if record.stale or not _same(estimate, record.estimate):
-            if estimate.items and (record.stale or final):
+        state, final = self._state, self.editor.clock_s == math.inf
+        estimate = self._estimator.estimate(state.facts, state.roles, final=final, language=state.language)
+        if state.estimates.stale or not _same(estimate, state.estimates.latest):
+            if estimate.items and (state.estimates.stale or final):
                 self._log.append(self._course())
             self._log.append(estimate)
 
@@ -124,21 +124,21 @@ class Analysis:
         """Built anew after a correction, which may have changed the roles it last gave or the utterances themselves."""
         if self._labeller is None:
             self._labeller, voices = Labeller(self._evidence.examples()), self._evidence.voices()
-            for utterance in self._record.by_id.values():
+            for utterance in self._state.transcript.by_id.values():
                 if utterance.id in voices:
                     self._labeller.add(utterance, voices[utterance.id])
         return self._labeller
 
     def _relabel(self) -> None:
-        self._revise(*self._current_labeller().relabel(self._record, thorough=True), thorough=True)
+        self._revise(*self._current_labeller().relabel(self._state, thorough=True), thorough=True)
         self.editor.refold()
 
     def _revise(self, labels: list[Label], roles: Roles | None, *, thorough: bool = False) -> bool:
         """Send what has changed. Returns whether an earlier utterance has a new role."""
-        moved = any(label.role != self._record.by_id[label.id].role for label in labels)
+        moved = any(label.role != self._state.transcript.by_id[label.id].role for label in labels)
         if labels:
             self._log.append(Relabelled(labels=tuple(labels)))
-        if roles and not (_same if thorough else _much_the_same)(roles, self._record.roles):
+        if roles and not (_same if thorough else _much_the_same)(roles, self._state.roles):
             self._log.append(roles)
         return moved
 

@@ -38,15 +38,15 @@ class Engine:
         scheduler: Callable[[Transcriber], Scheduler],
     ) -> None:
         """Audio is always pushed from its start. What utterances already in the log cover is passed over."""
-        facts = log.record.facts
+        facts = log.state.facts
         profiles = (load_profile(path, models.speaker.revision) for path in facts.voices)
         examples = evidence.examples() or [example for profile in profiles for example in profile]
-        sent = log.record.first_version
+        sent = log.state.transcript.first_version
         self._last_id = max(sent, default=0)
         self._done = to_samples(max((each.end_s or 0 for each in sent.values()), default=0))
         self._models, self._log, self._evidence = models, log, evidence
         self._listening = Segmenter(settings.speech, models.voice, channels, by_channel=bool(facts.channels))
-        self._scheduler = scheduler(Transcriber(models.whisper, log.record.language or settings.asr.language))
+        self._scheduler = scheduler(Transcriber(models.whisper, log.state.language or settings.asr.language))
         self._voices: dict[int, VoicePrint] = {}
         self.analysis = Analysis(log, evidence, models.score, examples)
         self._tell_language(self._scheduler.transcriber.language)
@@ -114,7 +114,7 @@ class Engine:
         )
 
     def _tell_language(self, code: str | None) -> None:
-        if code and not self._log.record.language:
+        if code and not self._log.state.language:
             self._log.append(Language(code=code))
 
     def _send(self, results: Iterable[Transcribed]) -> None:

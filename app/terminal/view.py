@@ -19,7 +19,7 @@ from asd_stream.streamer.events.capture import Alarm, Level, SessionEnded
 from asd_stream.streamer.events.commands import AgeGiven, Blinded, Command, Paused, RolesSwapped
 from asd_stream.streamer.events.transcript import DOUBTFUL_ROLE, Relabelled, Utterance
 from asd_stream.streamer.session.run import SessionRun
-from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.log import Log
 from asd_stream.streamer.storage.report import clock, percent
 from asd_stream.terminal.keyboard import Keyboard
@@ -72,14 +72,16 @@ def print_lines(log: Log) -> None:
                 return line(event)
             case Relabelled():
                 return "\n".join(
-                    line(log.record.by_id[each.id]) for each in event.labels if each.role != printed.get(each.id)
+                    line(log.state.transcript.by_id[each.id])
+                    for each in event.labels
+                    if each.role != printed.get(each.id)
                 )
             case Alarm():
                 return f"{clock(event.at_s)}  {event.message}"
-            case SessionEnded() if log.record.estimate:
+            case SessionEnded() if log.state.estimates.latest:
                 console = Console(width=100, color_system=None)
                 with console.capture() as captured:
-                    console.print(_estimates(log.record))
+                    console.print(_estimates(log.state))
                 return captured.get().rstrip()
         return None
 
@@ -91,9 +93,9 @@ def show_live(session: "SessionRun", url: str) -> Iterator[None]:
     view = View(session, url)
     with view.keyboard.listening(), Live(view, screen=True, refresh_per_second=2):
         yield
-    if session.log.record.estimate:
+    if session.log.state.estimates.latest:
         with suppress(OSError):
-            Console().print(_estimates(session.log.record))
+            Console().print(_estimates(session.log.state))
 
 
 class View:
@@ -120,10 +122,10 @@ class View:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         with self._session.log.lock:
-            record = self._session.log.record
-            head, foot = self._head(record), self._foot(record)
-            latest = list(islice(reversed(record.by_id.values()), console.height))
-            provisional = record.provisional
+            state = self._session.log.state
+            head, foot = self._head(state), self._foot(state)
+            latest = list(islice(reversed(state.transcript.by_id.values()), console.height))
+            provisional = state.transcript.provisional
         table = Table.grid(padding=(0, 2))
         for width in (None, 6, None):
             table.add_column(min_width=width)
@@ -140,36 +142,36 @@ class View:
         for line in [*top, *middle[-room:], *blank * (room - len(middle)), *bottom]:
             yield from line
 
-    def _head(self, record: Record) -> RenderableType:
+    def _head(self, state: SessionState) -> RenderableType:
         source = self._session.source
         status = Text("Demo: synthetic voices" if source.kind == "demo" else _printable(source.name), "bold")
-        if record.ended:
-            status.append(f"  ended at {clock(record.ended.duration_s)}", "green")
+        if state.ended:
+            status.append(f"  ended at {clock(state.ended.duration_s)}", "green")
         elif level := self._level:
             bars = min(12, max(0, round((level.peak_db + 60) / 5)))
             status.append(f"  {clock(level.at_s)}  level {'█' * bars:·<12}  lag {level.lag_s:.1f} s", "not bold")
-        if record.paused:
+        if state.capture.paused:
             status.append("  PAUSED: nothing is recorded", "reverse")
-        if not record.estimate:
+        if not state.estimates.latest:
             status.append("  recording while the models load", "not bold")
-        latest = {alarm.kind: alarm for alarm in record.alarms}.values()
+        latest = {alarm.kind: alarm for alarm in state.capture.alarms}.values()
         recent = [each for each in latest if each.active or (self._level and self._level.at_s - (each.at_s or 0) < 10)]
         alarms = [Text(f"! {each.message}", "bold white on red" if each.active else "bold") for each in recent]
         return Group(status, Text(f"Dashboard: {self._url}", "dim"), *alarms, Text())
 
-    def _foot(self, record: Record) -> RenderableType:
-        parts = [_estimates(record)] if record.estimate else []
-        if record.estimate and record.estimate.needs_age:
+    def _foot(self, state: SessionState) -> RenderableType:
+        parts = [_estimates(state)] if state.estimates.latest else []
+        if state.estimates.latest and state.estimates.latest.needs_age:
             parts.append(Text("Type the participant's age in years, then Enter.", "bold"))
-        saved = f"Saved in {self._session.folder.path}. Ctrl-C quits." if record.ended else "Ctrl-C ends the session."
-        pausing = "pause, resume, " if self._session.source.live and not record.ended else ""
+        saved = f"Saved in {self._session.folder.path}. Ctrl-C quits." if state.ended else "Ctrl-C ends the session."
+        pausing = "pause, resume, " if self._session.source.live and not state.ended else ""
         answer = f"> {self.keyboard.typed}" if self.keyboard.typed else self._reply
         parts += [Text(answer, "bold")] if answer else []
         return Group(*parts, Text(f"{saved} Type swap (roles), {pausing}hide or reveal, then Enter.", "dim"))
 
 
-def _estimates(record: Record) -> RenderableType:
-    if record.blind or not (estimate := record.estimate):
+def _estimates(state: SessionState) -> RenderableType:
+    if state.estimates.blind or not (estimate := state.estimates.latest):
         return Panel("Hidden until someone reveals them.", title="ADOS item estimates", title_align="left")
     table = Table.grid(padding=(0, 2))
     for name, item in estimate.items.items():
@@ -183,7 +185,7 @@ def _estimates(record: Record) -> RenderableType:
         parts.append(Text("For research only: this participant is outside the model's scope.", "bold red"))
     parts.append(Text(f"{estimate.basis} {estimate.notice}", "dim"))
     status, heard = (
-        "stale" if record.stale else estimate.status,
+        "stale" if state.estimates.stale else estimate.status,
         f", {estimate.exchanges} exchanges" * bool(estimate.items),
     )
     return Panel(Group(*parts), title=f"ADOS item estimates: {status}{heard}", title_align="left")

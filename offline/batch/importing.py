@@ -73,7 +73,7 @@ def import_session(
         audio=[span.described for span in job.spans],
         imported={"speakers": {who: role for each in given for who, role in each.roles.items()}, "warnings": warnings},
     )
-    folder.write_views(log.record)
+    folder.write_views(log.state)
     return folder
 
 

@@ -143,13 +143,19 @@ def _is_result(folder: Path, out: Path | None) -> bool:
 
 def _stored(path: Path) -> Job:
     try:
-        record = SessionFolder.open(path).read()
+        state = SessionFolder.open(path).read()
     except (AsdStreamError, OSError) as error:
         return Job(path.name, error=str(error))
-    if not record.ended:
+    if not state.ended:
         return Job(path.name, error=f"{path} is a session that never ended. Run finish on it first.")
     return Job(
-        path.name, (), record.facts, record.language, stored=path, needs_whisper=False, cost_s=len(record.by_id) / 5
+        path.name,
+        (),
+        state.facts,
+        state.language,
+        stored=path,
+        needs_whisper=False,
+        cost_s=len(state.transcript.by_id) / 5,
     )
 
 

@@ -157,7 +157,7 @@ def _update(task: Task, folder: SessionFolder, stamp: Stamp, before: Stamp) -> N
     if changes := {name: value for name, value in stamp["facts"].items() if value != before["facts"].get(name)}:
         folder.describe(scored_with=None)
         with closing(Log(folder.events)) as log:
-            log.append(FactsChanged(facts=Facts.model_validate(log.record.facts.model_dump() | changes)))
+            log.append(FactsChanged(facts=Facts.model_validate(log.state.facts.model_dump() | changes)))
     if task.recipe.score and task.recipe.score != folder.description().get("scored_with"):
         rescore(folder, task.score_model, task.recipe.score)
     elif changes or not folder.summary.exists():

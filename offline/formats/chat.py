@@ -8,7 +8,7 @@ from pathlib import Path
 from asd_stream.models.errors import InputError
 from asd_stream.offline.formats.codes import chat_speech, runs_of, terminator_of
 from asd_stream.offline.formats.document import Document, milliseconds
-from asd_stream.offline.formats.transcript import Line, Speaker, Transcript, parsing
+from asd_stream.offline.formats.transcript import Line, ParsedTranscript, Speaker, parsing
 from asd_stream.offline.tables.reading import read_text
 from asd_stream.offline.tables.values import age_parts, to_age, to_language
 from asd_stream.streamer.conversation.tally import fillers_of
@@ -18,7 +18,7 @@ _CODES = {"child": ("CHI", "Target_Child"), "adult": ("INV", "Investigator"), "o
 _BULLET = re.compile(r"\x15(?:%\w+:\"[^\"\x15]*\"_)?(\d+)_(\d+)-?\x15")
 
 
-def read(path: Path, encoding: str | None) -> Transcript:
+def read(path: Path, encoding: str | None) -> ParsedTranscript:
     from pylangacq import CHAT
 
     text = read_text(path, None if _declares_utf8(path) else encoding)
@@ -39,7 +39,7 @@ def read(path: Path, encoding: str | None) -> Transcript:
     language = None
     with suppress(ValueError, IndexError):
         language = to_language(header.languages[0])
-    return Transcript(lines, speakers, language, play="play" in (header.types or ""))
+    return ParsedTranscript(lines, speakers, language, play="play" in (header.types or ""))
 
 
 def _declares_utf8(path: Path) -> bool:

@@ -7,11 +7,11 @@ from pympi.Elan import Eaf, to_string
 
 from asd_stream.offline.formats.codes import free_speech, free_text
 from asd_stream.offline.formats.document import Document
-from asd_stream.offline.formats.transcript import Line, Speaker, Transcript, parsing
+from asd_stream.offline.formats.transcript import Line, ParsedTranscript, Speaker, parsing
 from asd_stream.offline.tables.reading import check_count, check_size
 
 
-def read(path: Path, encoding: str | None) -> Transcript:
+def read(path: Path, encoding: str | None) -> ParsedTranscript:
     check_size(path)
     check_count(path, path.read_bytes().count(b"<ANNOTATION_VALUE"), "annotations")
     lines, speakers = [], {}
@@ -24,7 +24,7 @@ def read(path: Path, encoding: str | None) -> Transcript:
                 start, end = (eaf.timeslots[slot] for slot in slots)
                 lines.append(Line(name, speech, *(() if None in (start, end) else (start / 1000, end / 1000))))
             speakers[name] = Speaker(attributes.get("PARTICIPANT", ""), dependent="PARENT_REF" in attributes)
-    return Transcript(lines, speakers)
+    return ParsedTranscript(lines, speakers)
 
 
 def _slots(eaf: Eaf, annotation: str) -> tuple[str, str]:

@@ -8,14 +8,14 @@ from pathlib import Path
 from asd_stream.models.errors import InputError
 from asd_stream.offline.formats import chat, elan, rttm, salt, tabular, textgrid
 from asd_stream.offline.formats.speakers import Assignment, roles_of
-from asd_stream.offline.formats.transcript import Line, Transcript
+from asd_stream.offline.formats.transcript import Line, ParsedTranscript
 from asd_stream.offline.tables import reading as tables
 from asd_stream.streamer.audio.decoding import MOST_HOURS
 from asd_stream.streamer.conversation.tally import fillers_of
 from asd_stream.streamer.events.base import Role
 from asd_stream.streamer.events.transcript import Utterance
 
-_READERS: dict[str, Callable[[Path, str | None], Transcript]] = {
+_READERS: dict[str, Callable[[Path, str | None], ParsedTranscript]] = {
     ".cha": chat.read,
     ".eaf": elan.read,
     ".textgrid": textgrid.read,
@@ -98,14 +98,14 @@ def read_transcripts(paths: Sequence[Path], reading: ReadOptions, language: str 
     return Imported(utterances, roles, worded, next(ages, None), language, transcript.participant, warnings)
 
 
-def _read(path: Path, reading: ReadOptions) -> Transcript:
+def _read(path: Path, reading: ReadOptions) -> ParsedTranscript:
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(f"{path} is not a transcript. Its name should end in {', '.join(SUFFIXES)}.")
     return _READERS.get(suffix, partial(tabular.read, sheet=reading.sheet))(path, reading.encoding)
 
 
-def _checked(path: Path, transcript: Transcript) -> Transcript:
+def _checked(path: Path, transcript: ParsedTranscript) -> ParsedTranscript:
     for number, line in enumerate(transcript.lines, 1):
         if len(line.speech.text) > MOST_CHARACTERS:
             raise InputError(f"{path}: utterance {number} has over {MOST_CHARACTERS:,} characters, the limit.")
@@ -117,7 +117,7 @@ def _checked(path: Path, transcript: Transcript) -> Transcript:
     return transcript
 
 
-def _merged(transcripts: list[Transcript], paths: Sequence[Path]) -> Transcript:
+def _merged(transcripts: list[ParsedTranscript], paths: Sequence[Path]) -> ParsedTranscript:
     lines = [line for each in transcripts for line in each.lines]
     if len(transcripts) > 1 and any(line.start_s is None for line in lines):
         raise InputError(f"{' and '.join(map(str, paths))} can be merged only if every line has times.")

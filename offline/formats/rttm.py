@@ -4,12 +4,12 @@ from pathlib import Path
 
 from asd_stream.models.errors import InputError
 from asd_stream.offline.formats.document import Document
-from asd_stream.offline.formats.transcript import Line, Speech, Transcript
+from asd_stream.offline.formats.transcript import Line, ParsedTranscript, Speech
 from asd_stream.offline.tables.reading import read_text
 from asd_stream.offline.tables.values import to_number
 
 
-def read(path: Path, encoding: str | None) -> Transcript:
+def read(path: Path, encoding: str | None) -> ParsedTranscript:
     recordings: dict[str, list[Line]] = {}
     for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
         fields = line.split()
@@ -25,7 +25,7 @@ def read(path: Path, encoding: str | None) -> Transcript:
                 ) from None
     if len(recordings) > 1 and path.stem not in recordings:
         raise InputError(f"{path} covers {len(recordings)} recordings. Split it into a file for each.")
-    return Transcript(recordings.get(path.stem) or next(iter(recordings.values()), []))
+    return ParsedTranscript(recordings.get(path.stem) or next(iter(recordings.values()), []))
 
 
 def write(document: Document, path: Path) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from asd_stream.models.errors import InputError
 from asd_stream.offline.formats.codes import is_vocal, runs_of, spaced_words, terminator_of, tidy
 from asd_stream.offline.formats.document import Document, milliseconds
-from asd_stream.offline.formats.transcript import Line, Speaker, Speech, Transcript
+from asd_stream.offline.formats.transcript import Line, ParsedTranscript, Speaker, Speech
 from asd_stream.offline.tables.reading import key_of, read_text
 from asd_stream.offline.tables.values import age_between, age_parts, day_is_first, to_age, to_date, to_language
 from asd_stream.streamer.events.transcript import Utterance
@@ -21,7 +21,7 @@ _NOT_WORDS = re.compile(rf"(?<![^\s(<])(?:\d*:\d+|[*%][\w'/-]+)|{_UNINTELLIGIBLE
 _ENDINGS = {"z": "'s", "3s": "s", "d's": "'s", "d'd": "'d", "h's": "'s", "h'd": "'d", "'us": "'s"}
 
 
-def read(path: Path, encoding: str | None) -> Transcript:
+def read(path: Path, encoding: str | None) -> ParsedTranscript:
     entries = _entries(path, read_text(path, encoding))
     labels = next(entries)[1].split(",")
     by_initial = {label.strip()[:1].upper(): label.strip() for label in labels}
@@ -40,7 +40,7 @@ def read(path: Path, encoding: str | None) -> Transcript:
     with suppress(ValueError):
         language = to_language(header.get("language") or "English")  # SALT's own default.
     target = {labels[0].strip(): Speaker(age=_age(path, header))}  # The header describes the first speaker.
-    return Transcript(
+    return ParsedTranscript(
         lines, target, language, header.get("participantid") or None, "play" in header.get("subgroup", "").lower()
     )
 

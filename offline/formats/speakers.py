@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, cast, get_args
 
 from asd_stream.models.errors import InputError
-from asd_stream.offline.formats.transcript import Speaker, Transcript
+from asd_stream.offline.formats.transcript import ParsedTranscript, Speaker
 from asd_stream.offline.tables.reading import key_of
 from asd_stream.streamer.events.base import Role
 
@@ -34,7 +34,7 @@ def to_speakers(text: str) -> dict[str, Assignment]:
     return {name.strip().casefold(): cast(Assignment, part.strip().lower()) for name, _, part in pairs}
 
 
-def roles_of(transcript: Transcript, given: Mapping[str, Assignment], path: Path) -> dict[str, Role]:
+def roles_of(transcript: ParsedTranscript, given: Mapping[str, Assignment], path: Path) -> dict[str, Role]:
     """For each speaker who says anything. Tiers that hold no speech are left out."""
     counts = Counter(line.speaker for line in transcript.lines)
     parts = {name: given[name.casefold()] for name in counts if name.casefold() in given}

@@ -6,7 +6,7 @@ from pathlib import Path
 from asd_stream.models.errors import InputError
 from asd_stream.offline.formats.codes import free_speech, free_text
 from asd_stream.offline.formats.document import Document
-from asd_stream.offline.formats.transcript import Line, Speaker, Transcript
+from asd_stream.offline.formats.transcript import Line, ParsedTranscript, Speaker
 from asd_stream.offline.tables.reading import Row, Table, read_table
 from asd_stream.offline.tables.writing import write_csv, write_xlsx
 
@@ -34,7 +34,7 @@ def table_of(path: Path, encoding: str | None, sheet: str | None) -> Table:
     )
 
 
-def read(path: Path, encoding: str | None, sheet: str | None = None) -> Transcript:
+def read(path: Path, encoding: str | None, sheet: str | None = None) -> ParsedTranscript:
     table = table_of(path, encoding, sheet)
     if len(sessions := {row.text("session") for row in table.rows} - {""}) > 1:
         raise InputError(f"{path} holds {len(sessions)} sessions, by its {table.headings['session']!r}. Split it.")
@@ -50,7 +50,7 @@ def read(path: Path, encoding: str | None, sheet: str | None = None) -> Transcri
     lengths = [line.end_s - line.start_s for line in lines if line.end_s is not None and line.start_s is not None]
     if lengths and statistics.median(lengths) > _LONGEST_MEDIAN_S:
         raise InputError(f"{path}: the times are too long for seconds. Name the columns start_ms and end_ms.")
-    return Transcript(lines, speakers)
+    return ParsedTranscript(lines, speakers)
 
 
 def _times(row: Row) -> tuple[float, ...]:

@@ -6,11 +6,11 @@ from praatio import textgrid
 
 from asd_stream.offline.formats.codes import free_speech, free_text
 from asd_stream.offline.formats.document import Document
-from asd_stream.offline.formats.transcript import Line, Transcript, parsing
+from asd_stream.offline.formats.transcript import Line, ParsedTranscript, parsing
 from asd_stream.offline.tables.reading import check_count, check_size
 
 
-def read(path: Path, encoding: str | None) -> Transcript:
+def read(path: Path, encoding: str | None) -> ParsedTranscript:
     check_size(path)
     lines = []
     with parsing(path, "a TextGrid text file from Praat"):
@@ -21,7 +21,7 @@ def read(path: Path, encoding: str | None) -> Transcript:
                 speeches = free_speech([each.label for each in tier.entries])
                 for each, speech in zip(tier.entries, speeches, strict=True):
                     lines.append(Line(tier.name, speech, each.start, each.end))
-    return Transcript(lines)
+    return ParsedTranscript(lines)
 
 
 def write(document: Document, path: Path) -> None:

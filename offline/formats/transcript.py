@@ -39,7 +39,7 @@ class Speaker:
 
 
 @dataclass(frozen=True)
-class Transcript:
+class ParsedTranscript:
     lines: list[Line]
     speakers: dict[str, Speaker] = field(default_factory=dict)
     language: str | None = None

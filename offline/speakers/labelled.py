@@ -56,13 +56,18 @@ def by_transcript(recording: Path, transcript: Path, reading: ReadOptions, model
 
 def by_session(folder: SessionFolder, model: VoiceModel) -> Iterator[Sample]:
     """Only a person's labels are worth learning: the machine's own would teach it its mistakes."""
-    record, description = folder.read(), folder.description()
-    if not (record.corrected_roles or record.namings or record.facts.channels or "imported" in description):
+    state, description = folder.read(), folder.description()
+    if not (
+        state.decisions.corrected_roles
+        or state.decisions.named_voices
+        or state.facts.channels
+        or "imported" in description
+    ):
         raise InputError(f"Nobody has checked the roles in {folder.path}. Correct or confirm one in asd-stream review.")
     spans = folder.recordings()
     if not spans:
         raise InputError(f"{folder.path} has no audio.")
-    return _heard(spans, record.counted, model)
+    return _heard(spans, state.counted, model)
 
 
 def _heard(spans: Sequence[Span], utterances: Sequence[Utterance], model: VoiceModel) -> Iterator[Sample]:

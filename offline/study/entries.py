@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from asd_stream.models.errors import InputError
-from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.summary import summary_of
 
@@ -92,6 +92,6 @@ FLAGS = (
 def entry_of(folder: SessionFolder) -> Entry:
     try:
         summary = json.loads(folder.summary.read_bytes())
-        return Entry(folder.path.name, {key: summary[key] for key in summary_of(Record())}, folder.description())
+        return Entry(folder.path.name, {key: summary[key] for key in summary_of(SessionState())}, folder.description())
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         raise InputError(f"{folder.path} has no whole summary.json: the session is unfinished or damaged.") from None

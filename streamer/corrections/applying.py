@@ -17,58 +17,58 @@ class Editor:
     """Appends to the log, and goes on from whatever the log and the evidence already hold."""
 
     def __init__(self, log: Log, evidence: Evidence) -> None:
-        self._log, self._record, self._evidence = log, log.record, evidence
-        self.clock_s = math.inf if self._record.ended else 0.0
+        self._log, self._state, self._evidence = log, log.state, evidence
+        self.clock_s = math.inf if self._state.ended else 0.0
         self.fold = ConversationTracker()
         self._revise()
 
     def step(self, utterance: Utterance) -> None:
         """The record's newest utterance."""
-        if self.fold.language == self._record.language:
-            self.fold.step(utterance, self._record.timeline)
+        if self.fold.language == self._state.language:
+            self.fold.step(utterance, self._state.timeline)
         else:
             self._revise()
         self._send(self.fold.latest_measures())
 
     def refold(self) -> None:
         self._revise()
-        named = (name or None for _, name in self._record.timeline.activities)
+        named = (name or None for _, name in self._state.timeline.activities)
         self._send(self.fold.measures(dict.fromkeys([None, *named])))
 
     def reword(self, heard: Mapping[int, tuple[Word, ...]]) -> None:
         """Send utterances again with the machine's new words, except where a person has typed them."""
         for id_, words in heard.items():
-            if id_ in self._record.by_id and id_ not in self._record.edited:
+            if id_ in self._state.transcript.by_id and id_ not in self._state.decisions.edited:
                 text, kind = "".join(word.text for word in words).strip(), "speech" if words else "vocalisation"
                 self._log.append(
-                    self._record.by_id[id_].model_copy(update={"text": text, "kind": kind, "words": words})
+                    self._state.transcript.by_id[id_].model_copy(update={"text": text, "kind": kind, "words": words})
                 )
         self.refold()
 
     def correct(self, correction: Correction) -> None:
-        record = self._record
-        check(correction, record)
+        state = self._state
+        check(correction, state)
         splice, swaps = None, isinstance(correction, RolesSwapped)
         if isinstance(correction, Edit):
-            splice = splice_of(correction, len(self._log.lines), record, self._evidence)
+            splice = splice_of(correction, len(self._log.lines), state, self._evidence)
         elif isinstance(correction, Undone):
-            splice, swaps = record.undos[-1].splice, isinstance(record.corrections[-1], RolesSwapped)
+            splice, swaps = state.corrections.undos[-1].splice, isinstance(state.corrections.standing[-1], RolesSwapped)
         with self._log.lock:
             self._log.append(correction)
             if splice:
                 self._log.append(splice)
             if swaps:
-                self._log.append(Relabelled(labels=tuple(map(_swapped, record.utterances))))
+                self._log.append(Relabelled(labels=tuple(map(_swapped, state.utterances))))
         self.refold()
 
     def _revise(self) -> None:
-        if self.fold.language != self._record.language:  # It decides what is a filler.
-            self.fold = ConversationTracker(self._record.language)
-        self.fold.revise(self._record.utterances, self._record.timeline, self.clock_s)
+        if self.fold.language != self._state.language:  # It decides what is a filler.
+            self.fold = ConversationTracker(self._state.language)
+        self.fold.revise(self._state.utterances, self._state.timeline, self.clock_s)
 
     def _send(self, found: Iterable[Measures]) -> None:
         for new in found:
-            sent = self._record.measures.get(new.activity)
+            sent = self._state.measures.get(new.activity)
             if not sent or (sent.child, sent.adult, sent.both) != (new.child, new.adult, new.both):
                 self._log.append(new)
 

@@ -23,12 +23,12 @@ def redact(folder: SessionFolder, desk: Desk, asked: Redacted) -> None:
     if asked.end_s <= asked.start_s:
         raise InputError("A span's end comes after its start.")
     with desk.lock, desk.log.lock:
-        log, record = desk.log, desk.log.record
-        if not record.ended:  # Finishing it would hear the span again, if its recording lies outside the folder.
+        log, state = desk.log, desk.log.state
+        if not state.ended:  # Finishing it would hear the span again, if its recording lies outside the folder.
             raise InputError("This session was interrupted. Run asd-stream finish on its folder, then redact.")
-        if any(each.start_s is None for each in record.utterances):
+        if any(each.start_s is None for each in state.utterances):
             raise InputError("This transcript has no times, so it has no spans. Correct its file and import it again.")
-        inside = [each for each in record.utterances if _overlaps(each, asked)]
+        inside = [each for each in state.utterances if _overlaps(each, asked)]
         span = Redacted(
             start_s=min([asked.start_s, *(each.start_s or 0 for each in inside)]),
             end_s=max([asked.end_s, *(each.end_s or 0 for each in inside)]),
@@ -36,7 +36,9 @@ def redact(folder: SessionFolder, desk: Desk, asked: Redacted) -> None:
         log.lines.flush()
         events = list(read_events(folder.events))
         # Deleted utterances, and those that splits and merges replaced, are still in the log.
-        erased = {each.id for each in _versions(events) if each.id not in record.by_id and _overlaps(each, span)}
+        erased = {
+            each.id for each in _versions(events) if each.id not in state.transcript.by_id and _overlaps(each, span)
+        }
         erased |= {each.id for each in inside}
         _silence_file(folder, span)
         desk.evidence.erase(erased)
@@ -45,7 +47,7 @@ def redact(folder: SessionFolder, desk: Desk, asked: Redacted) -> None:
         log.append(Spliced(after=None, removed=tuple(each.id for each in inside), utterances=()))
         desk.use(None)
         desk.editor.refold()
-        folder.write_views(log.record)
+        folder.write_views(log.state)
 
 
 def _overlaps(utterance: Utterance | Provisional, span: Redacted) -> bool:

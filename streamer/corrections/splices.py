@@ -25,27 +25,27 @@ from asd_stream.streamer.events.commands import (
     WordsEdited,
 )
 from asd_stream.streamer.events.transcript import Spliced, Utterance
-from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.evidence import Evidence
 
 _MADE_IDS = 1_000_000  # The engine's ids count from 1 and never come this far.
 _FEWEST_VOICED = 10  # Frames.
 
 
-def check(correction: Correction, record: Record) -> None:
+def check(correction: Correction, state: SessionState) -> None:
     """Refuse what cannot be done to the session as it stands."""
-    if isinstance(correction, Edit) and correction.id not in record.by_id:
+    if isinstance(correction, Edit) and correction.id not in state.transcript.by_id:
         raise InputError(f"There is no utterance {correction.id}.")
     match correction:
-        case Split(id=id_, at=at) if not (at > 0 and all(map(str.strip, _cut(record.by_id[id_].text, at)))):
+        case Split(id=id_, at=at) if not (at > 0 and all(map(str.strip, _cut(state.transcript.by_id[id_].text, at)))):
             raise InputError("Split an utterance between two of its words.")
-        case Merged(id=id_) if id_ == next(reversed(record.by_id)):
+        case Merged(id=id_) if id_ == next(reversed(state.transcript.by_id)):
             raise InputError("The last utterance has none after it to merge with.")
-        case Marked(id=int(id_)) | Unmarked(id=id_) if id_ not in record.marked:
+        case Marked(id=int(id_)) | Unmarked(id=id_) if id_ not in state.decisions.marks:
             raise InputError(f"There is no mark {id_}.")
         case Marked(kind="activity" | "excluded", start_s=None):
             raise InputError("An activity or a span needs a time.")
-        case Undone() if not record.undos:
+        case Undone() if not state.corrections.undos:
             raise InputError("There is nothing to undo.")
 
 
@@ -58,11 +58,11 @@ def with_pitch(utterance: Utterance, track: Floats | None) -> Utterance:
     return utterance.model_copy(update={"pitch_hz": round(median, 1), "pitch_range_st": span})
 
 
-def splice_of(edit: Edit, seq: int, record: Record, evidence: Evidence) -> Spliced:
+def splice_of(edit: Edit, seq: int, state: SessionState, evidence: Evidence) -> Spliced:
     """New utterances get new ids and evidence of their own, so undoing need only bring the old ones back."""
-    ids = list(record.by_id)
+    ids = list(state.transcript.by_id)
     place, new_id = ids.index(edit.id), _MADE_IDS + 2 * seq
-    old = [record.by_id[id_] for id_ in ids[place : place + 1 + isinstance(edit, Merged)]]
+    old = [state.transcript.by_id[id_] for id_ in ids[place : place + 1 + isinstance(edit, Merged)]]
     match edit:
         case RoleCorrected() | VoiceNamed():
             new = [old[0].model_copy(update={"role": edit.role, "role_confidence": 1.0})]

@@ -50,7 +50,7 @@ class Desk:
 
     def blind(self, event: Blinded) -> None:
         with self.log.lock:
-            if event.blind != self.log.record.blind and not self.closed:
+            if event.blind != self.log.state.estimates.blind and not self.closed:
                 self.log.append(event)
         self.wake.set()
 

@@ -27,15 +27,17 @@ def transcribe_again(
 ) -> Iterator[Retranscribed]:
     """Yields after each few utterances. Corrections go on meanwhile."""
     asr, log = settings.asr, desk.log
-    sound = SessionAudio(folder, log.record)
+    sound = SessionAudio(folder, log.state)
     whisper = whisper or load_whisper(settings)
     used = {"name": whisper.checkpoint.name, "revision": whisper.checkpoint.revision, "device": whisper.device}
     folder.describe(models=folder.description().get("models", {}) | {"asr_again": used})
     with desk.lock:
-        language, utterances = log.record.language, log.record.utterances
+        language, utterances = log.state.language, log.state.utterances
         spans = [(to_samples(each.start_s or 0), to_samples(each.end_s or 0)) for each in utterances]
         due = [
-            at for at, each in enumerate(utterances) if _is_machine_speech(each) and each.id not in log.record.edited
+            at
+            for at, each in enumerate(utterances)
+            if _is_machine_speech(each) and each.id not in log.state.decisions.edited
         ]
         log.append(progress := Retranscribed(model=asr.model, done=0, total=len(due)))
     yield progress
@@ -44,7 +46,7 @@ def transcribe_again(
         segments = [_segment(utterances[at], at, spans, sound) for at in due[done : done + _AT_ONCE]]
         heard = transcriber.transcribe(segments, last=True)
         with desk.lock:
-            if transcriber.language and transcriber.language != log.record.language:
+            if transcriber.language and transcriber.language != log.state.language:
                 log.append(Language(code=transcriber.language))
             desk.editor.reword({each.segment.id: each.words for each in heard if each.words})
             log.append(progress := Retranscribed(model=asr.model, done=done + len(segments), total=len(due)))

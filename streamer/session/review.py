@@ -47,7 +47,9 @@ class Review:
             owned.callback(folder.lock().release)
             log = Log(folder.events)
             owned.callback(log.close)
-            if log.record.by_id and not folder.evidence.is_file():  # Estimates made without it would quietly differ.
+            if (
+                log.state.transcript.by_id and not folder.evidence.is_file()
+            ):  # Estimates made without it would quietly differ.
                 raise InputError(f"{folder.evidence} is missing. Restore it from a backup.")
             try:
                 desk = Desk(log, Evidence(folder.evidence))
@@ -113,7 +115,7 @@ class Review:
         yield from transcribe_again(self.folder, self.desk, self._again or load_settings("accurate"))
 
     def _catch_up(self, *, closing: bool) -> None:
-        if self._failed or (closing and not self.log.record.stale):
+        if self._failed or (closing and not self.log.state.estimates.stale):
             return
         try:
             if not self.desk.analysis:
@@ -125,7 +127,7 @@ class Review:
                     self.desk.use(Analysis(self.log, self.desk.evidence, model, editor=self.desk.editor))
                 self._revisions = model.revisions
                 self._clear("stage")
-            if self.log.record.stale:
+            if self.log.state.estimates.stale:
                 self.desk.catch_up()
                 self.folder.describe(models=self.folder.description().get("models", {}) | self._revisions)
         except Exception as error:
@@ -139,7 +141,7 @@ class Review:
         try:
             with self.desk.lock:
                 written = len(self.log.lines)
-                self.folder.write_views(self.log.record)
+                self.folder.write_views(self.log.state)
             self._written = written
             self._clear("disk")
         except OSError as error:  # On Windows, a table that is open in Excel cannot be replaced.
@@ -152,7 +154,7 @@ class Review:
 
     def _clear(self, kind: AlarmKind) -> None:
         """Ends an alarm of review's own, which has no time, even if an earlier run raised it."""
-        last = next((alarm for alarm in reversed(self.log.record.alarms) if alarm.kind == kind), None)
+        last = next((alarm for alarm in reversed(self.log.state.capture.alarms) if alarm.kind == kind), None)
         if last and last.active and last.at_s is None:
             self._raised.pop(kind, None)
             self.log.append(Alarm(kind=kind, active=False, at_s=None, message="Everything is up to date again."))

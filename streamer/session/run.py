@@ -89,7 +89,7 @@ class SessionRun:
                 self._review.submit(command)
             case Blinded():
                 self._desk.blind(command)
-            case Paused() if self.source.live and not self.log.record.ended:
+            case Paused() if self.source.live and not self.log.state.ended:
                 self._pause(command.paused)
             case Marked(start_s=None):
                 self._desk.correct(command.model_copy(update={"start_s": to_seconds(self.source.taken)}))
@@ -101,7 +101,7 @@ class SessionRun:
     def stop(self) -> None:
         """End the audio, whose rest is still analysed, or end `linger`. Safe in a signal handler."""
         self._stopped = True
-        if not self.log.record.ended:
+        if not self.log.state.ended:
             self.source.stop()
 
     def linger(self) -> None:
@@ -125,7 +125,7 @@ class SessionRun:
             )
             desk.use(self._engine.analysis)
         while (samples := self.source.read()) is not None:
-            if self.log.record.pauses and self.source.kind != "microphone":
+            if self.log.state.capture.pauses and self.source.kind != "microphone":
                 samples = self._unpaused(samples, position)
             position += len(samples)
             with desk.lock:
@@ -160,7 +160,7 @@ class SessionRun:
                     if not self.log.flush():
                         raise OSError(0, "the disk is full")
                     self.folder.describe(levels_db=_levels(self._peaks))
-                    self.folder.write_views(self.log.record)
+                    self.folder.write_views(self.log.state)
                 return
             except OSError as error:
                 message = f"Cannot save {self.folder.path}: {error.strerror}. Free some space"
@@ -173,16 +173,16 @@ class SessionRun:
 
     def _pause(self, paused: bool) -> None:
         with self.log.lock:
-            if paused != self.log.record.paused:
+            if paused != self.log.state.capture.paused:
                 if isinstance(self.source, Microphone):
                     self.source.paused = paused
                 self.log.append(Paused(paused=paused, at_s=to_seconds(self.source.taken)))
 
     def _unpaused(self, samples: Floats, position: int) -> Floats:
         """A file played in real time is not heard while paused, as a microphone is not."""
-        record, samples = self.log.record, samples.copy()
-        lasting = [(record.pauses[-1].at_s, to_seconds(position + len(samples)) + 1)] * record.paused
-        silence(samples, position, record.paused_spans + lasting)
+        state, samples = self.log.state, samples.copy()
+        lasting = [(state.capture.pauses[-1].at_s, to_seconds(position + len(samples)) + 1)] * state.capture.paused
+        silence(samples, position, state.capture.paused_spans + lasting)
         return samples
 
     def _wait(self, seconds: float = _POLL_S) -> None:
@@ -208,7 +208,7 @@ class SessionRun:
                 self._tell_silence(event.at_s or 0)
 
     def _tell_silence(self, at_s: float) -> None:
-        pauses = self.log.record.pauses
+        pauses = self.log.state.capture.pauses
         held = pauses and (pauses[-1].paused or at_s < pauses[-1].at_s + _AFTER_PAUSE_S)
         if self._silence and self._silence.active != self._silence_raised and not (held and self._silence.active):
             self._silence_raised = self._silence.active

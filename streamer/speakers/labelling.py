@@ -12,7 +12,7 @@ from asd_stream.streamer.segmenting.speaker_changes import midpoint_db
 from asd_stream.streamer.speakers.profiles import VoiceExample
 from asd_stream.streamer.speakers.prototypes import Array, Prototypes, VoiceClusters, unit, weight
 from asd_stream.streamer.speakers.role_assignment import ADULT, CHILD, OTHER, Statement, Traits, assign_roles
-from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.evidence import VoicePrint
 
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -57,22 +57,22 @@ class Labeller:
         self._given[row] = ROLES.index(utterance.role), utterance.role_confidence
         self._rows[utterance.id] = row
 
-    def relabel(self, record: Record, *, thorough: bool = False) -> tuple[list[Label], Roles | None]:
+    def relabel(self, state: SessionState, *, thorough: bool = False) -> tuple[list[Label], Roles | None]:
         """The labels that have changed. Unless `thorough`, near ties and small changes of confidence wait."""
         if not self._rows:
             return [], None
         table, given = self._table[: len(self._rows)], self._given[: len(self._rows)]
         if self._named and not thorough and 0 < len(table) - self._looked_at < len(table) // _LOOKS:
             return [self._label_newest(*self._named)], None
-        channels, self._looked_at = record.facts.channels, len(table)
-        shares, roles = _by_channel(table, channels) if channels else self._by_voice(table, record)
+        channels, self._looked_at = state.facts.channels, len(table)
+        shares, roles = _by_channel(table, channels) if channels else self._by_voice(table, state)
         held = given[:, 0].astype(int)
         swapped, rows = shares[:, [ADULT, CHILD, OTHER]], np.flatnonzero(given[:, 1] > 0)
         # While it is in doubt which voice is the child's, the two do not trade names with every utterance.
         steadied = roles.in_doubt and not thorough and (swapped - shares)[rows, held[rows]].sum() > 0
         self._columns = [ADULT, CHILD, OTHER] if steadied else [CHILD, ADULT, OTHER]
         shares = shares[:, self._columns]
-        for row, role in self._located(record.corrected_roles):
+        for row, role in self._located(state.decisions.corrected_roles):
             shares[row] = np.eye(3)[role]
         best = shares.argmax(1)
         if not thorough:
@@ -91,16 +91,16 @@ class Labeller:
         self._given[row] = shares.argmax(), shares.max()
         return Label(id=id_, role=ROLES[shares.argmax()], role_confidence=shares.max())
 
-    def _by_voice(self, table: Array, record: Record) -> tuple[Array, Roles]:
+    def _by_voice(self, table: Array, state: SessionState) -> tuple[Array, Roles]:
         """(utterances, 3): the probability of each role."""
         embeddings, seconds = table[:, _EMBEDDING:], table[:, _SECONDS]
-        corrected = list(self._located(record.corrected_roles))
+        corrected = list(self._located(state.decisions.corrected_roles))
         prototypes = self._prototypes(table, corrected)
         shares = prototypes.posterior(embeddings, seconds)
         traits = Traits(
             table[:, _START], seconds * table[:, _CLEAN], table[:, _AGE], table[:, _OCTAVES], table[:, _QUESTION]
         )
-        naming = assign_roles(shares, traits, list(self._statements(record, prototypes, shares)))
+        naming = assign_roles(shares, traits, list(self._statements(state, prototypes, shares)))
         shares, self._named = shares[:, naming.order], None
         if len(prototypes) >= 2:
             vectors = prototypes.vectors[naming.order]
@@ -132,7 +132,7 @@ class Labeller:
         halves = self._voices.halves()
         return halves[0] if halves and _in_dialogue(table, *halves) else prototypes
 
-    def _statements(self, record: Record, prototypes: Prototypes, shares: Array) -> Iterator[Statement]:
+    def _statements(self, state: SessionState, prototypes: Prototypes, shares: Array) -> Iterator[Statement]:
         """Each later one outweighs those before it."""
         voices = shares.shape[1]
         if self._examples and len(prototypes):
@@ -145,15 +145,15 @@ class Labeller:
                         _PERSON * softmax(20 * cosines)[:voices]
                     )
             yield Statement("an enrolled voice", log_odds)
-        if (first := record.facts.first_speaker) and (clean := np.flatnonzero(self._table[: len(shares), _CLEAN])).size:
+        if (first := state.facts.first_speaker) and (clean := np.flatnonzero(self._table[: len(shares), _CLEAN])).size:
             yield Statement("who speaks first", _PERSON * _votes(shares, [(int(clean[0]), ROLES.index(first))]))
         # Corrections go against the labels by their nature, so they rename a voice only when they cover much of it.
         corrected = np.zeros((len(shares), 3))
-        for row, said in self._located(record.corrected_roles):
+        for row, said in self._located(state.decisions.corrected_roles):
             corrected[row, said] = 1
         sure = shares > 0.95
         yield Statement("a correction", 1.5 * _PERSON * (sure.T @ corrected) / (sure.sum(0)[:, None] + 1))
-        for rank, naming in enumerate(record.namings[-5:]):
+        for rank, naming in enumerate(state.decisions.named_voices[-5:]):
             yield Statement("a correction", _PERSON * 4 ** (rank + 1) * _votes(shares, list(self._located(naming))))
 
     def _located(self, roles: Mapping[int, Role]) -> Iterator[tuple[int, int]]:

@@ -16,7 +16,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.audio.sources import Span
 from asd_stream.streamer.events.transcript import Utterance
-from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.log import read_events
 from asd_stream.streamer.storage.report import render_report
 from asd_stream.streamer.storage.summary import summary_of
@@ -120,17 +120,17 @@ class SessionFolder:
                 )
         self.describe(audio=[part | {"path": str(path.resolve())} if part in moved else part for part in parts])
 
-    def read(self) -> Record:
-        return Record(read_events(self.events))
+    def read(self) -> SessionState:
+        return SessionState(read_events(self.events))
 
-    def write_views(self, record: Record) -> None:
+    def write_views(self, state: SessionState) -> None:
         """Write the table, the report and, last, the summary, whose presence says that the folder is whole."""
-        _write_table(self.path / "utterances.csv", record.utterances)
-        if record.corrections or record.retranscribed or self._first_version.exists():
-            _write_table(self._first_version, record.first_version.values())
-        write_whole(self.path / "report.html", render_report(record, self.description()))
-        if record.ended:
-            write_whole(self.summary, _json(summary_of(record)))
+        _write_table(self.path / "utterances.csv", state.utterances)
+        if state.corrections.standing or state.retranscribed or self._first_version.exists():
+            _write_table(self._first_version, state.transcript.first_version.values())
+        write_whole(self.path / "report.html", render_report(state, self.description()))
+        if state.ended:
+            write_whole(self.summary, _json(summary_of(state)))
 
 
 def _write_table(path: Path, utterances: Iterable[Utterance]) -> None:

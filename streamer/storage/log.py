@@ -11,7 +11,7 @@ from asd_stream.models.errors import InputError
 from asd_stream.streamer.events.base import Event
 from asd_stream.streamer.events.capture import Alarm
 from asd_stream.streamer.events.parsing import EVENT
-from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.log_file import LogFile, whole_lines
 
 Listener = Callable[[Event], None]
@@ -33,7 +33,7 @@ class Log:
 
     def __init__(self, path: Path | None = None) -> None:
         """Goes on from what the file holds. With no path, it is held in memory."""
-        self.record = Record(read_events(path) if path else ())
+        self.state = SessionState(read_events(path) if path else ())
         self.lines = LogFile(path)
         """Each event's JSON; the one with `seq` n is at n - 1."""
         self.listeners: list[Listener] = []
@@ -44,7 +44,7 @@ class Log:
         with self.lock:
             event = event.model_copy(update={"seq": len(self.lines) + 1})
             line, warned, fault = event.model_dump_json().encode(), self.lines.behind, None
-            self.record.apply(event)
+            self.state.apply(event)
             self.lines.append(line)
             try:
                 self.lines.flush()
@@ -60,7 +60,7 @@ class Log:
         """For redaction alone: replace every event by another with its `seq`. The record is a new one."""
         with self.lock:
             self.lines.replace(event.model_dump_json().encode() for event in events)
-            self.record = Record(events)
+            self.state = SessionState(events)
 
     def flush(self) -> bool:
         """Whether the file now holds every event."""

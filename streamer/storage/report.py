@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from asd_stream.streamer.conversation.measures import MEASURES
 from asd_stream.streamer.events.estimates import Point
 from asd_stream.streamer.events.transcript import DOUBTFUL_ROLE, DOUBTFUL_WORD
-from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.summary import summary_of
 
 if TYPE_CHECKING:
@@ -33,18 +33,18 @@ def percent(chance: float) -> str:
     return "<1%" if chance < 0.005 else f"{chance:.0%}"
 
 
-def render_report(record: Record, description: dict[str, Any], *, transcript: bool = False) -> str:
+def render_report(state: SessionState, description: dict[str, Any], *, transcript: bool = False) -> str:
     """`description` is the folder's `session.json`."""
-    summary = summary_of(record)
+    summary = summary_of(state)
     return _template().render(
-        record=record,
+        state=state,
         summary=summary,
         description=description,
         measures=[
             each for each in MEASURES if each.name not in ("um", "uh") or summary["measures"]["child"]["um"]["n"]
         ],
-        timeline=_timeline(record),
-        marks=sorted(record.marked.values(), key=lambda mark: mark.start_s or 0),
+        timeline=_timeline(state),
+        marks=sorted(state.decisions.marks.values(), key=lambda mark: mark.start_s or 0),
         transcript=transcript,
     )
 
@@ -66,21 +66,19 @@ def _template() -> "Template":
     return pages.get_template("storage/report.html")
 
 
-def _timeline(record: Record) -> dict[str, Any] | None:
+def _timeline(state: SessionState) -> dict[str, Any] | None:
     """Everything as (x, width) on a lane. None for a transcript without times."""
-    timed = [each for each in record.utterances if each.start_s is not None]
+    timed = [each for each in state.utterances if each.start_s is not None]
     if not timed:
         return None
-    length_s = max([(record.ended and record.ended.duration_s) or 1, *(each.end_s or 0 for each in timed)])
+    length_s = max([(state.ended and state.ended.duration_s) or 1, *(each.end_s or 0 for each in timed)])
 
     def placed(spans: Iterable[tuple[float | None, float | None]]) -> list[tuple[float, float]]:
         edges = ([_LANE_WIDTH * min(1, (at_s or 0) / length_s) for at_s in span] for span in spans)
         return [(round(left, 1), round(max(0.3, right - left), 1)) for left, right in edges]
 
-    starts = [start_s for start_s, _ in record.timeline.activities]
-    activities = zip(
-        placed(zip(starts, [*starts[1:], length_s], strict=False)), record.timeline.activities, strict=True
-    )
+    starts = [start_s for start_s, _ in state.timeline.activities]
+    activities = zip(placed(zip(starts, [*starts[1:], length_s], strict=False)), state.timeline.activities, strict=True)
     step_s = next((each for each in _TICKS_S if length_s / each <= 10), _TICKS_S[-1])
     return {
         "lanes": {
@@ -88,8 +86,8 @@ def _timeline(record: Record) -> dict[str, Any] | None:
             for role in ("adult", "child", "other")
         },
         "activities": [(x, width, name) for (x, width), (_, name) in activities if name],
-        "excluded": placed(record.timeline.excluded),
-        "silent": placed(record.unheard_spans),
+        "excluded": placed(state.timeline.excluded),
+        "silent": placed(state.capture.unheard_spans),
         "ticks": [(round(_LANE_WIDTH * at_s / length_s, 1), at_s) for at_s in range(0, int(length_s) + 1, step_s)],
     }
 

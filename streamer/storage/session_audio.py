@@ -12,7 +12,7 @@ import numpy as np
 from asd_stream.models.audio import RATE, Floats, finite, to_pcm, to_samples
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.audio.downmix import Downmix
-from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.folder import SessionFolder
 
 _HEADER_BYTES = 44
@@ -37,14 +37,14 @@ def silence(samples: Floats, first: int, spans_s: Iterable[tuple[float, float]])
 class SessionAudio:
     """Mono. What was paused or redacted is silent, even where a source file outside the folder still holds it."""
 
-    def __init__(self, folder: SessionFolder, record: Record) -> None:
+    def __init__(self, folder: SessionFolder, state: SessionState) -> None:
         if reason := missing_audio(folder):
             raise InputError(reason)
-        self._silent = record.unheard_spans
+        self._silent = state.capture.unheard_spans
         self._parts: list[tuple[Path, int, int]] = []
         for part in folder.recordings():
             self._parts.append((part.path, to_samples(part.start_s), to_samples(part.measured()[1] or 0)))
-        duration_s = record.ended and record.ended.duration_s
+        duration_s = state.ended and state.ended.duration_s
         self.length = to_samples(duration_s) if duration_s else sum(length for *_, length in self._parts)
         path, start, _ = self._parts.pop()  # A file may declare less than it holds.
         self._parts.append((path, start, self.length - sum(length for *_, length in self._parts)))

@@ -100,7 +100,7 @@ def events(served: Served, *, brief: bool) -> Response:
 def report(served: Served, *, transcript: bool) -> Response:
     with served.log.lock:
         html = render_report(
-            served.log.record, served.folder.description() if served.folder else {}, transcript=transcript
+            served.log.state, served.folder.description() if served.folder else {}, transcript=transcript
         )
     return answer(
         html.encode(),
@@ -111,9 +111,9 @@ def report(served: Served, *, transcript: bool) -> Response:
 
 def audio(served: Served, wanted: str) -> Response:
     """The session as one WAV file, of which `wanted`, a Range header, picks a part."""
-    if not served.folder or not (served.reviewing or served.log.record.ended):
+    if not served.folder or not (served.reviewing or served.log.state.ended):
         raise InputError("The audio can be heard once the session has ended.")
-    sound = SessionAudio(served.folder, served.log.record)
+    sound = SessionAudio(served.folder, served.log.state)
     asked = re.fullmatch(r"bytes=(\d{1,15})-(\d{0,15})", wanted or "bytes=0-")
     start = int(asked[1]) if asked else sound.wav_size
     end = min(sound.wav_size, start + _MOST_AUDIO_BYTES, int(asked[2]) + 1 if asked and asked[2] else sound.wav_size)

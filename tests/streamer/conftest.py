@@ -35,8 +35,8 @@ def talk():
 def any_correction():
     """One chosen at random, which may be impossible."""
 
-    def choose(chance, record):
-        id_ = chance.choice(list(record.by_id))
+    def choose(chance, state):
+        id_ = chance.choice(list(state.transcript.by_id))
         start_s = chance.uniform(0, 60)
         choices = [
             {"type": "role_corrected", "id": id_, "role": chance.choice(["child", "adult", "other"])},
@@ -49,7 +49,7 @@ def any_correction():
             {"type": "age_given", "age": chance.randrange(3, 20)},
             {"type": "marked", "kind": "activity", "text": chance.choice("AB"), "start_s": start_s},
             {"type": "marked", "kind": "excluded", "text": "", "start_s": start_s, "end_s": start_s + 9},
-            {"type": "unmarked", "id": chance.choice([*record.marked, 0])},
+            {"type": "unmarked", "id": chance.choice([*state.decisions.marks, 0])},
             *[{"type": "undone"}] * 3,
         ]
         return COMMAND.validate_python(chance.choice(choices))
@@ -86,7 +86,7 @@ def stored_once(tmp_path_factory, models, demo_audio, demo_script):
             analysis.hear(Utterance(id=id_, role="other", role_confidence=0, **heard), voice)
         analysis.finish()
         log.append(SessionEnded(duration_s=len(demo_audio) / 16_000))
-        folder.write_views(log.record)
+        folder.write_views(log.state)
     return folder.path
 
 

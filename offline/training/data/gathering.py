@@ -103,25 +103,25 @@ def _named(jobs: Sequence[Job]) -> Iterator[tuple[str, Job]]:
 
 def _read(folder: SessionFolder, match: Match, labels: CodeTable, spellings: dict[str, str]) -> ScoredSession:
     """The table fills in what the session does not say. `spellings` keeps Lee and LEE one examiner."""
-    record, fold, label = folder.read(), ConversationTracker(), match.label
-    fold.revise(record.utterances, record.timeline, math.inf)
+    state, fold, label = folder.read(), ConversationTracker(), match.label
+    fold.revise(state.utterances, state.timeline, math.inf)
     filled: dict[str, object] = {
-        "age": record.facts.age or label.age(),
-        "visit": record.facts.visit or label.text("visit"),
+        "age": state.facts.age or label.age(),
+        "visit": state.facts.visit or label.text("visit"),
     }
     for name in ("examiner", "module"):
-        text = getattr(record.facts, name) or label.text(name)
+        text = getattr(state.facts, name) or label.text(name)
         filled[name] = text and spellings.setdefault(participant_key(text), text)
     return ScoredSession(
         name=match.session,
         participant=match.participant,
-        facts=record.facts.model_copy(update=filled),
+        facts=state.facts.model_copy(update=filled),
         codes=label.codes(),
         exchanges=fold.exchanges,
         evidence_path=folder.evidence,
         sex=labels.sexes.get(participant_key(match.participant)),
-        language=record.language,
-        roles=record.roles,
-        human_transcript=bool(record.started and record.started.source == "transcript"),
-        shown_live=record.shown_live,
+        language=state.language,
+        roles=state.roles,
+        human_transcript=bool(state.started and state.started.source == "transcript"),
+        shown_live=state.estimates.shown_live,
     )

@@ -3,30 +3,30 @@
 import { $, dialog, html, toast, write } from "./dom.js";
 import { address, send, session, watch } from "./session.js";
 
-watch((record) => {
+watch((state) => {
   const { about, over, controllable } = session;
-  const { participant, age, visit } = record.facts;
+  const { participant, age, visit } = state.facts;
   const title = [participant ?? "No participant code", age && `age ${+age.toFixed(1)}`, visit && `visit ${visit}`];
   write($("facts"), title.filter(Boolean).join(" · "));
-  const name = record.started?.source === "demo" ? "Demo: synthetic voices" : record.started?.name;
-  write($("source"), [name, about.created?.slice(0, 16).replace("T", " "), record.language].filter(Boolean).join(" · "));
+  const name = state.started?.source === "demo" ? "Demo: synthetic voices" : state.started?.name;
+  write($("source"), [name, about.created?.slice(0, 16).replace("T", " "), state.language].filter(Boolean).join(" · "));
 
   $("shelf").hidden = !about.shelved;
   $("shelf").href = address("./", { session: "" });
   $("pause").hidden = over || !about.pausable;
-  write($("pause"), record.paused ? "Resume" : "Pause");
-  $("pause").classList.toggle("primary", record.paused);
+  write($("pause"), state.paused ? "Resume" : "Pause");
+  $("pause").classList.toggle("primary", state.paused);
   $("stop").hidden = over || !about.controls;
   $("discreet").hidden = over;
-  $("again").hidden = !over || !about.controls || Boolean(about.no_audio) || record.started?.source === "transcript";
-  const { done = 0, total = 0 } = record.retranscribed ?? {};
+  $("again").hidden = !over || !about.controls || Boolean(about.no_audio) || state.started?.source === "transcript";
+  const { done = 0, total = 0 } = state.retranscribed ?? {};
   write($("again"), done < total ? `Transcribed again: ${done} of ${total}` : "Transcribe again");
   for (const id of ["facts", "pause", "stop", "again"]) $(id).disabled = !controllable;
   $("report").disabled = session.connection !== "connected";
 }, ["level"]);
 
 export function askFacts() {
-  const { participant, age } = session.record.facts;
+  const { participant, age } = session.state.facts;
   dialog("Participant", [
     html("label", {}, "Code", html("input", { name: "code", value: participant, maxlength: 200, autocomplete: "off" }),
       html("small", {}, "Use a study code, not a name.")),
@@ -43,7 +43,7 @@ export function askFacts() {
 
 $("facts").onclick = askFacts;
 
-$("pause").onclick = () => send({ type: "paused", paused: !session.record.paused });
+$("pause").onclick = () => send({ type: "paused", paused: !session.state.paused });
 
 $("stop").onclick = () =>
   dialog("End the session?", html("p", {}, "What has been heard is analysed and saved. A session cannot be started again; to take a break, pause it."), {

@@ -5,11 +5,11 @@ import { audible, toggle } from "./player.js";
 import { changed, choose, send, session, watch } from "./session.js";
 import { followLatest, move, nextDoubtful, rowOf } from "./transcript.js";
 
-const chosen = () => session.record.byId.get(session.chosen);
+const chosen = () => session.state.byId.get(session.chosen);
 const onChosen = (type, more) => () => chosen() && send({ type, id: session.chosen, ...more });
 const setRole = (role) => onChosen("role_corrected", { role });
 const nameExaminer = onChosen("voice_named", { role: "adult" });
-const undo = () => (session.record.undoable ? send({ type: "undone" }) : toast("There is nothing to undo."));
+const undo = () => (session.state.undoable ? send({ type: "undone" }) : toast("There is nothing to undo."));
 const swap = () => send({ type: "roles_swapped" });
 const tidy = (text) => text.trim().split(/\s+/).join(" ");
 
@@ -124,7 +124,7 @@ $("help").onclick = help;
 $("lines").ondblclick = ({ target }) => target.closest(".utterance") && edit(false);
 
 $("confirm-roles").onclick = () => {
-  const adults = session.record.utterances.filter((each) => each.role === "adult" && each.text);
+  const adults = session.state.utterances.filter((each) => each.role === "adult" && each.text);
   const surest = adults.sort((first, second) => second.role_confidence - first.role_confidence)[0];
   if (surest) send({ type: "voice_named", id: surest.id, role: "adult" });
 };
@@ -137,7 +137,7 @@ function rolesText({ roles, corrections }) {
   return edits ? `${found} ${plural(edits, "correction")}.` : found;
 }
 
-watch((record) => {
+watch((state) => {
   const { controls } = session.about;
   $("undo").hidden = $("swap").hidden = !controls;
   $("edit-bar").hidden = !controls || !chosen();
@@ -147,12 +147,12 @@ watch((record) => {
     button.disabled = !session.controllable;
     if (button.dataset.role) button.setAttribute("aria-pressed", button.dataset.role === chosen()?.role);
   }
-  $("undo").disabled = !record.undoable || !session.controllable;
+  $("undo").disabled = !state.undoable || !session.controllable;
   $("swap").disabled = $("confirm-roles").disabled = !session.controllable;
-  $("roles").hidden = !record.roles;
-  if (!record.roles) return;
-  const doubt = record.roles.in_doubt && record.roles.voices > 1;
-  write($("roles-text"), rolesText(record));
+  $("roles").hidden = !state.roles;
+  if (!state.roles) return;
+  const doubt = state.roles.in_doubt && state.roles.voices > 1;
+  write($("roles-text"), rolesText(state));
   $("roles").classList.toggle("doubt", doubt);
   $("confirm-roles").hidden = !doubt || !controls;
 }, ["level", "playhead", "measures", "estimate"]);

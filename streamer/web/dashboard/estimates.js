@@ -24,7 +24,7 @@ function distribution({ probabilities, interval: [low, high] }, height) {
 }
 
 function course(name, top, left, right, height) {
-  const points = session.record.course.filter((point) => point.items[name]);
+  const points = session.state.course.filter((point) => point.items[name]);
   const timed = points[0]?.at_s != null;
   const along = (point) => (timed ? point.at_s : point.exchanges);
   if (points.length < 2) return [];
@@ -51,7 +51,7 @@ function chart(name, item, width, height) {
 }
 
 function exchange({ utterances, share }) {
-  const found = utterances.map((id) => session.record.byId.get(id)).filter(Boolean);
+  const found = utterances.map((id) => session.state.byId.get(id)).filter(Boolean);
   const click = () => {
     $("dialog").close();
     choose(found[0].id);
@@ -63,7 +63,7 @@ function exchange({ utterances, share }) {
 }
 
 function explain(name) {
-  const { estimate } = session.record;
+  const { estimate } = session.state;
   const item = estimate.items[name];
   dialog(`${name}: ${session.about.items[name] ?? ""}`, [
     html("p", {}, "The expected code is ", html("b", {}, item.expected.toFixed(1)), `, and the 80% interval is ${interval(item)}. A higher code means more difficulty.`),
@@ -118,7 +118,7 @@ $("dialog").addEventListener("close", () => delete $("dialog").dataset.showsEsti
 
 $("blind").onclick = (event) => {
   event.preventDefault();
-  if (!session.record.blind) return send({ type: "blinded", blind: true });
+  if (!session.state.blind) return send({ type: "blinded", blind: true });
   dialog("Reveal the estimates?", html("p", {}, "If you will code this session, code it first. The log records that they were shown."), {
     action: "Reveal",
     accept: () => send({ type: "blinded", blind: false }),

@@ -1,4 +1,4 @@
-// Each view draws itself from the record whenever that changes.
+// Each view draws itself from the state whenever that changes.
 
 import "./status.js";
 import "./controls.js";

@@ -30,24 +30,24 @@ function build(measures) {
       html("tbody", {}, html("tr", { class: "heading" }, html("th", { colspan: 3 }, group)), members.map(rowsOf))));
 }
 
-function offerActivities(record) {
-  const names = [...new Set(record.marks.filter((mark) => mark.kind === "activity" && mark.text).map((mark) => mark.text))];
+function offerActivities(state) {
+  const names = [...new Set(state.marks.filter((mark) => mark.kind === "activity" && mark.text).map((mark) => mark.text))];
   if (activities === (activities = JSON.stringify(names))) return;
   const picked = $("activity").value;
   put($("activity"), ["", ...names].map((value) => html("option", { value, selected: value === picked }, value || "Whole session")));
   $("activity").hidden = !names.length;
 }
 
-watch((record) => {
+watch((state) => {
   if (!cells.length) build(session.about.measures);
-  offerActivities(record);
-  const found = record.measures.get($("activity").value || null);
+  offerActivities(state);
+  const found = state.measures.get($("activity").value || null);
   for (const { measure, side, cell, row } of cells) {
     const { value, n } = found?.[side][measure.name] ?? { value: null, n: 0 };
     const lacking = value == null && n < measure.minimum;
     cell.title = lacking ? `Needs ${measure.minimum} ${measure.sample}` : `From ${n} ${measure.sample}`;
     put(cell, html("b", {}, shown(measure, value)), html("small", {}, side === "both" && "together, ", lacking && measure.minimum > 1 ? `${n}/${measure.minimum}` : `n ${n}`));
-    if (["um", "uh"].includes(measure.name)) row.hidden = record.started?.source !== "transcript";
+    if (["um", "uh"].includes(measure.name)) row.hidden = state.started?.source !== "transcript";
   }
 }, ["level", "playhead", "zoom", "choice", "search", "scroll"]);
 

@@ -22,7 +22,7 @@ export function play(from_s, to_s = Infinity) {
 export function toggle(onward = false) {
   if (session.over && session.about.no_audio) return toast(session.about.no_audio);
   if (playing()) return audio.pause();
-  const span = session.range ?? session.record.byId.get(session.chosen);
+  const span = session.range ?? session.state.byId.get(session.chosen);
   const resumes = onward && !session.range && audio.src && !audio.ended && !(audio.currentTime < span?.start_s);
   play(resumes ? audio.currentTime : (span?.start_s ?? 0), onward && !session.range ? Infinity : span?.end_s);
 }

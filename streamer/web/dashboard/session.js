@@ -1,14 +1,14 @@
 // The page's one link to the server, and what every view shares. It reads the log so far, then follows it.
 
 import { toast } from "./dom.js";
-import { Record } from "./record.js";
+import { SessionState } from "./state.js";
 
 const RETRY_MS = 1000;
 const REFUSED = 1008;
 
 export const session = {
   about: null,
-  record: new Record(),
+  state: new SessionState(),
   /** connecting, connected, lost (it keeps trying), closed (the program has quit) or refused. */
   connection: "connecting",
   problem: "",
@@ -21,7 +21,7 @@ export const session = {
   },
   /** The audio has ended, or the session was opened from its folder. */
   get over() {
-    return this.about?.reviewing || Boolean(this.record.ended);
+    return this.about?.reviewing || Boolean(this.state.ended);
   },
 };
 
@@ -51,7 +51,7 @@ function drawAll() {
   const all = [...changes];
   changes.clear();
   for (const { draw, ignores, early } of views) {
-    if ((early || session.about) && all.some((what) => !ignores.includes(what))) draw(session.record);
+    if ((early || session.about) && all.some((what) => !ignores.includes(what))) draw(session.state);
   }
 }
 
@@ -84,7 +84,7 @@ function become(connection, problem = "") {
 export async function connect() {
   try {
     const about = await fetched("about");
-    if (!session.about) for (const event of await fetched("events", { brief: 1 })) session.record.apply(event);
+    if (!session.about) for (const event of await fetched("events", { brief: 1 })) session.state.apply(event);
     else if (about.created !== session.about.created || about.folder !== session.about.folder) return location.reload();
     session.about = about;
   } catch (error) {
@@ -97,14 +97,14 @@ export async function connect() {
 }
 
 function follow() {
-  const url = new URL(address("ws", { after: session.record.seq }), location.href);
+  const url = new URL(address("ws", { after: session.state.seq }), location.href);
   url.protocol = url.protocol.replace("http", "ws");
   socket = new WebSocket(url);
   socket.onopen = () => become("connected");
   socket.onmessage = ({ data }) => {
     const event = JSON.parse(data);
     if (event.type === "redacted") return location.reload();
-    session.record.apply(event);
+    session.state.apply(event);
     changed(event.type);
   };
   socket.onclose = ({ code, reason }) => {

@@ -7,19 +7,19 @@ const BEHIND_S = 10;
 const CONNECTIONS = { connecting: "Connecting", connected: "Connected", lost: "Reconnecting", closed: "Closed", refused: "Refused" };
 const dismissed = new Set();
 
-function state(record) {
+function phase(state) {
   if (!session.about) return ["Not connected", "held"];
-  if (record.ended) return [session.about.reviewing ? "Review" : "Ended", ""];
+  if (state.ended) return [session.about.reviewing ? "Review" : "Ended", ""];
   if (session.about.reviewing) return ["Interrupted", "held"];
   if (session.connection !== "connected") return ["Not connected", "held"];
-  if (record.paused) return ["Paused", "held"];
-  if (record.started?.source === "microphone" && session.about.controls) return ["Recording", "running"];
-  return [record.level || !session.about.controls ? "Playing" : "Analysing", ""];
+  if (state.paused) return ["Paused", "held"];
+  if (state.started?.source === "microphone" && session.about.controls) return ["Recording", "running"];
+  return [state.level || !session.about.controls ? "Playing" : "Analysing", ""];
 }
 
 /** Each is an alarm's event, or shaped like one. */
-function alarms(record) {
-  const found = [...record.alarms.values()]
+function alarms(state) {
+  const found = [...state.alarms.values()]
     .map((alarm) => ({ ...alarm, active: alarm.active && (!session.over || alarm.at_s == null) }))
     .filter((alarm) => alarm.active || !dismissed.has(alarm.seq));
   const again = ["Try again", connect];
@@ -31,10 +31,10 @@ function alarms(record) {
     const next = session.about.controls ? " To hear or correct it, run asd-stream review on its folder." : "";
     found.push({ message: `asd-stream has quit, so this page no longer changes.${next}`, button: again });
   }
-  if (session.about?.reviewing && !record.ended) {
+  if (session.about?.reviewing && !state.ended) {
     found.push({ message: "This session was interrupted. Close the review and run asd-stream finish on its folder to analyse the rest." });
   }
-  if (record.paused && !session.over) found.push({ message: "Paused. Nothing is being recorded." });
+  if (state.paused && !session.over) found.push({ message: "Paused. Nothing is being recorded." });
   return found;
 }
 
@@ -49,23 +49,23 @@ function banner({ active, message, at_s, seq, button }) {
 
 let banners = "";
 
-watch((record) => {
-  const [name, look] = state(record);
-  const running = session.about && !session.over && record.level;
+watch((state) => {
+  const [name, look] = phase(state);
+  const running = session.about && !session.over && state.level;
   for (const prefix of ["", "discreet-"]) {
     write($(`${prefix}state`), name);
     $(`${prefix}state`).className = `state ${look}`;
-    write($(`${prefix}clock`), record.length_s || running ? clock(record.length_s) : "");
-    $(`${prefix}level`).value = running && !record.paused ? record.level.peak_db : -60;
+    write($(`${prefix}clock`), state.length_s || running ? clock(state.length_s) : "");
+    $(`${prefix}level`).value = running && !state.paused ? state.level.peak_db : -60;
   }
   $("app").classList.toggle("unloaded", !session.about);
   $("input").hidden = !running;
-  write($("lag"), running ? `Lag ${record.level.lag_s.toFixed(1)} s` : "");
-  $("lag").classList.toggle("behind", record.level?.lag_s > BEHIND_S);
+  write($("lag"), running ? `Lag ${state.level.lag_s.toFixed(1)} s` : "");
+  $("lag").classList.toggle("behind", state.level?.lag_s > BEHIND_S);
   write($("connection"), CONNECTIONS[session.connection]);
   $("connection").className = session.connection;
 
-  const found = alarms(record);
+  const found = alarms(state);
   if (banners !== (banners = JSON.stringify(found))) put($("alarms"), found.map(banner));
   const urgent = found.filter((alarm) => alarm.active);
   write($("discreet-alarm"), urgent.map((alarm) => `⚠ ${alarm.message}`).join(" "));

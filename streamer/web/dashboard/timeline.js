@@ -15,24 +15,24 @@ const inView = (span) => span.start_s <= view.from_s + view.span_s && (span.end_
 
 function boxes(spans, [y, height], attributes) {
   const box = ({ start_s, end_s }) => {
-    const [left, right] = [x(start_s), x(end_s ?? session.record.length_s)];
+    const [left, right] = [x(start_s), x(end_s ?? session.state.length_s)];
     return `M${left.toFixed(1)} ${y}h${Math.max(0.6, right - left).toFixed(1)}v${height}H${left.toFixed(1)}z`;
   };
   return svg("path", { ...attributes, d: spans.filter(inView).map(box).join("") });
 }
 
 /** Zoomed in, the view keeps up with the present, the audio or the choice, whichever last moved. */
-function frame(record) {
+function frame(state) {
   const zoom_s = +$("zoom").value;
-  view.span_s = zoom_s || (session.over ? record.length_s : Math.ceil((record.length_s + 1) / 60) * 60) || 60;
+  view.span_s = zoom_s || (session.over ? state.length_s : Math.ceil((state.length_s + 1) / 60) * 60) || 60;
   view.width = chart.clientWidth - LEFT - 20;
-  const chosen_s = record.byId.get(session.chosen)?.start_s;
-  const focus_s = playing() ? playhead_s() : (chosen_s ?? (session.over ? null : record.length_s));
+  const chosen_s = state.byId.get(session.chosen)?.start_s;
+  const focus_s = playing() ? playhead_s() : (chosen_s ?? (session.over ? null : state.length_s));
   if (focus_s != null && focus_s !== view.followed && (focus_s < view.from_s || focus_s > view.from_s + 0.97 * view.span_s)) {
     view.from_s = focus_s - view.span_s / 4;
   }
   view.followed = focus_s;
-  view.from_s = zoom_s ? Math.max(0, Math.min(view.from_s, record.length_s - (session.over ? zoom_s : zoom_s / 4))) : 0;
+  view.from_s = zoom_s ? Math.max(0, Math.min(view.from_s, state.length_s - (session.over ? zoom_s : zoom_s / 4))) : 0;
   $("earlier").hidden = $("later").hidden = !zoom_s;
 }
 
@@ -51,8 +51,8 @@ const label = ({ start_s, end_s }, y, name, attributes = {}) =>
   svg("svg", { x: x(start_s) + 5, y, width: Math.max(0, x(end_s ?? Infinity) - x(start_s) - 7), height: 16 },
     svg("text", { y: 12, ...attributes }, name));
 
-function marks(record) {
-  const ofKind = (kind) => record.marks.filter((mark) => mark.kind === kind && mark.start_s != null);
+function marks(state) {
+  const ofKind = (kind) => state.marks.filter((mark) => mark.kind === kind && mark.start_s != null);
   const activities = ofKind("activity").map((mark, at, all) => ({ ...mark, end_s: all[at + 1]?.start_s })).filter(inView);
   const notes = ofKind("note").filter((mark) => inView({ ...mark, end_s: mark.start_s }));
   return [
@@ -63,13 +63,13 @@ function marks(record) {
   ].flat();
 }
 
-watch((record) => {
-  const utterances = record.utterances;
+watch((state) => {
+  const utterances = state.utterances;
   const untimed = utterances.length > 0 && utterances[0].start_s == null;
   chart.toggleAttribute("hidden", ($("zooming").hidden = untimed));
   if (untimed || !chart.clientWidth) return;
-  frame(record);
-  const chosen = record.byId.get(session.chosen);
+  frame(state);
+  const chosen = state.byId.get(session.chosen);
   const at_s = playhead_s();
   const sure = (each) => each.role_confidence >= session.about.doubtful_role;
   put(chart,
@@ -81,14 +81,14 @@ watch((record) => {
       svg("text", { class: role, y: LANES[role][0] + 17 }, name),
     ]),
     ticks(),
-    boxes(record.silent, [TOP, BOTTOM - TOP], { class: "silent" }),
-    record.silent.filter((span) => inView(span) && x(span.end_s ?? record.length_s) - x(span.start_s) > 7 * span.why.length + 8)
+    boxes(state.silent, [TOP, BOTTOM - TOP], { class: "silent" }),
+    state.silent.filter((span) => inView(span) && x(span.end_s ?? state.length_s) - x(span.start_s) > 7 * span.why.length + 8)
       .map((span) => label(span, TOP + 6, span.why, { class: "name" })),
     Object.entries(LANES).map(([role, lane]) => [
       boxes(utterances.filter((each) => each.role === role && sure(each)), lane, { class: `speech ${role}` }),
       boxes(utterances.filter((each) => each.role === role && !sure(each)), lane, { class: `unsure ${role}` }),
     ]),
-    marks(record),
+    marks(state),
     chosen && boxes([chosen], LANES[chosen.role], { class: "picked" }),
     session.range && boxes([session.range], [TOP, BOTTOM - TOP], { class: "range" }),
     at_s != null && inView({ start_s: at_s, end_s: at_s }) && svg("path", { class: "playhead", d: `M${x(at_s)} ${TOP - 3}V${BOTTOM + 3}` }));
@@ -96,7 +96,7 @@ watch((record) => {
 
 function timeAt(event) {
   const share = (event.clientX - chart.getBoundingClientRect().left - LEFT) / view.width;
-  return +Math.min(session.record.length_s, Math.max(0, view.from_s + share * view.span_s)).toFixed(2);
+  return +Math.min(session.state.length_s, Math.max(0, view.from_s + share * view.span_s)).toFixed(2);
 }
 
 let press = null;
@@ -114,7 +114,7 @@ chart.onpointermove = (event) => {
 
 chart.onpointerup = () => {
   if (press && !press.dragged) {
-    const { utterances } = session.record;
+    const { utterances } = session.state;
     choose((utterances.find((each) => each.end_s >= press.at_s) ?? utterances.at(-1))?.id ?? null);
     play(press.at_s);
   }

@@ -15,7 +15,7 @@ const query = () => $("search").value.trim().toLowerCase();
 const matches = (each) => each.text.toLowerCase().includes(query());
 const unsureRole = (each) => each.role_confidence < session.about.doubtful_role;
 const unsureWord = (word) => word.probability < session.about.doubtful_word;
-const doubtful = (each) => (unsureRole(each) || each.words.some(unsureWord)) && session.record.counts(each);
+const doubtful = (each) => (unsureRole(each) || each.words.some(unsureWord)) && session.state.counts(each);
 
 export const rowOf = (id) => rows.get(id)?.node;
 
@@ -66,9 +66,9 @@ function markRow({ id, kind, text, start_s, end_s }) {
 }
 
 /** A row is built again only if what it shows has changed, so a long session costs no more than a short one. */
-function drawRows(record) {
-  const silent = record.silent.map((span) => ({ ...span, id: span.seq, kind: "silent", text: span.why }));
-  const marks = [...record.marks, ...silent].sort((first, second) => first.start_s - second.start_s);
+function drawRows(state) {
+  const silent = state.silent.map((span) => ({ ...span, id: span.seq, kind: "silent", text: span.why }));
+  const marks = [...state.marks, ...silent].sort((first, second) => first.start_s - second.start_s);
   const [before, sought] = [rows, query()];
   rows = new Map();
   const add = (key, source, look, build) => {
@@ -82,9 +82,9 @@ function drawRows(record) {
       add(`mark ${mark.id}`, mark.seq, mark.end_s, () => markRow(mark));
     }
   };
-  for (const each of record.byId.values()) {
+  for (const each of state.byId.values()) {
     addMarks((each.start_s + each.end_s) / 2);
-    const tags = [record.touched.has(each.id) && "corrected", each.overlap && "overlap", !record.counts(each) && "left out"].filter(Boolean);
+    const tags = [state.touched.has(each.id) && "corrected", each.overlap && "overlap", !state.counts(each) && "left out"].filter(Boolean);
     add(each.id, each, `${tags} ${sought && matches(each) ? sought : ""}`, () => utteranceRow(each, tags));
   }
   addMarks(Infinity);
@@ -105,9 +105,9 @@ function keepChoice(utterances) {
   else choose(utterances[Math.min(place, utterances.length - 1)]?.id ?? null);
 }
 
-watch((record) => {
-  const utterances = record.utterances;
-  drawRows(record);
+watch((state) => {
+  const utterances = state.utterances;
+  drawRows(state);
   keepChoice(utterances);
   $("lines").querySelector("[aria-current]")?.removeAttribute("aria-current");
   rowOf(session.chosen)?.setAttribute("aria-current", "true");
@@ -115,17 +115,17 @@ watch((record) => {
   following &&= session.chosen == null && !session.about.reviewing;
   $("latest").hidden = following || session.over;
 
-  write($("no-lines"), session.over ? "No speech was found." : record.estimate ? "Listening. What is said appears here." : "The models are loading. Nothing is lost meanwhile.");
+  write($("no-lines"), session.over ? "No speech was found." : state.estimate ? "Listening. What is said appears here." : "The models are loading. Nothing is lost meanwhile.");
   const count = utterances.filter(doubtful).length;
   write($("doubtful"), `Next doubtful (${count})`);
   $("doubtful").disabled = !count;
   write($("matches"), query() ? plural(utterances.filter(matches).length, "line") : "");
 }, [...UNSEEN, "provisional"]);
 
-watch((record) => {
-  const words = !session.over && record.provisional;
+watch((state) => {
+  const words = !session.over && state.provisional;
   $("provisional").hidden = !words;
-  $("no-lines").hidden = record.byId.size > 0 || Boolean(words);
+  $("no-lines").hidden = state.byId.size > 0 || Boolean(words);
   put($("provisional"), words && [
     html("time", {}, clock(words.start_s)), html("span", {}, "…"),
     html("div", {}, html("i", { dir: "auto" }, words.text), html("span", { class: "badge" }, "provisional"))]);
@@ -135,9 +135,9 @@ watch((record) => {
 
 let sounding;
 
-watch((record) => {
+watch((state) => {
   const at_s = playhead_s();
-  const now = playing() ? rowOf(record.utterances.find((each) => each.start_s <= at_s && at_s < each.end_s)?.id) : undefined;
+  const now = playing() ? rowOf(state.utterances.find((each) => each.start_s <= at_s && at_s < each.end_s)?.id) : undefined;
   if (now === sounding) return;
   sounding?.classList.remove("playing");
   (sounding = now)?.classList.add("playing");
@@ -155,7 +155,7 @@ function reveal(node, again = true) {
 
 /** Choose the next utterance that `fits`, forward or back. A search wraps round; plain moving does not. */
 export function move(step, fits) {
-  const all = session.record.utterances;
+  const all = session.state.utterances;
   const from = all.findIndex((each) => each.id === session.chosen);
   const start = from >= 0 ? from : step > 0 ? -1 : all.length;
   for (let at = start + step, left = all.length; left > 0; at += step, left--) {
@@ -171,7 +171,7 @@ export function nextDoubtful(step) {
 
 $("lines").onclick = ({ target }) => {
   const row = target.closest(".utterance:not(.editing)");
-  const each = row?.isConnected && session.record.byId.get(+row.dataset.id);
+  const each = row?.isConnected && session.state.byId.get(+row.dataset.id);
   if (!each) return;
   choose(each.id);
   play(each.start_s, each.end_s);

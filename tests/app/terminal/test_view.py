@@ -38,7 +38,7 @@ def test_whatever_is_typed_gets_an_answer(session):
     for typed, answer in (("9,5", "Done: age 9,5"), ("-3", "neither"), ("swop", "neither"), ("pause", "cannot")):
         view.obey(typed)
         assert answer in drawn(view)
-    assert session.log.record.facts.age == 9.5
+    assert session.log.state.facts.age == 9.5
 
 
 def test_typing_stays_on_the_screen_and_can_be_taken_back(session):
@@ -47,5 +47,5 @@ def test_typing_stays_on_the_screen_and_can_be_taken_back(session):
     view.keyboard.press("19\x7f\x1b[D\x1b[3~2")
     assert "> 12" in drawn(view)
     view.keyboard.press("\r\n")
-    assert session.log.record.facts.age == 12
+    assert session.log.state.facts.age == 12
     assert "> 12" not in drawn(view)

@@ -56,8 +56,8 @@ def other_model(tmp_path):
 def correct(path, text="a person typed this"):
     folder = SessionFolder.open(path)
     with closing(Log(folder.events)) as log, closing(Evidence(folder.evidence)) as evidence:
-        Editor(log, evidence).correct(WordsEdited(id=log.record.utterances[0].id, text=text))
-        folder.write_views(log.record)
+        Editor(log, evidence).correct(WordsEdited(id=log.state.utterances[0].id, text=text))
+        folder.write_views(log.state)
 
 
 def utterances(path):
@@ -150,9 +150,9 @@ def test_a_copy_follows_its_source_until_it_is_corrected_itself(command, study, 
 def test_a_session_of_two_stretches_has_one_clock(command, study, clip, tmp_path, demo_script):
     (tmp_path / "list.csv").write_text(f"file,participant,visit,start,end\n{clip},P1,1,0,6\n{clip},P1,1,14,0:20.5\n")
     assert command("batch", tmp_path / "list.csv", "--out", study, *QUICK).code == 0
-    record = SessionFolder.open(study / "clip").read()
-    assert record.ended.duration_s == 12.5
-    reply = next(each for each in record.utterances if each.start_s > 6)
+    state = SessionFolder.open(study / "clip").read()
+    assert state.ended.duration_s == 12.5
+    reply = next(each for each in state.utterances if each.start_s > 6)
     assert reply.start_s == pytest.approx(demo_script[3]["start_s"] - 14 + 6, abs=0.3)
 
 

@@ -13,7 +13,7 @@ from asd_stream.streamer.conversation.tracker import ConversationTracker
 from asd_stream.streamer.conversation.turns import SILENCE_S, exchanges_of
 from asd_stream.streamer.events.capture import Gap
 from asd_stream.streamer.events.commands import Marked, Paused, Redacted
-from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.state.session_state import SessionState
 
 TEXTS = ("", "Yes.", "Is it a red train?", "A red train. It is fast.", "No, it is not.")
 
@@ -128,7 +128,7 @@ def test_what_was_not_heard_is_not_taken_for_silence(talk, between):
     utterances = talk(("adult", "Who is that?", 0, 1), ("child", "My aunt.", 60, 61))
 
     def read(events):
-        (found,) = folded(utterances, Record(events).timeline).measures([None])
+        (found,) = folded(utterances, SessionState(events).timeline).measures([None])
         return found.adult["unanswered"], found.child["initiations"]["value"]
 
     assert read([]) == ({"value": 1, "n": 1}, 1)

@@ -22,7 +22,7 @@ from asd_stream.streamer.events.commands import (
     WordsEdited,
 )
 from asd_stream.streamer.events.transcript import Provisional, Word
-from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.log import Log, read_events
 from asd_stream.streamer.storage.summary import summary_of
@@ -37,13 +37,21 @@ def begun(utterances, path=None, evidence=None):
     return editor, log
 
 
-def lines(record):
-    return [(each.role, each.text, each.start_s, each.end_s) for each in record.utterances]
+def lines(state):
+    return [(each.role, each.text, each.start_s, each.end_s) for each in state.utterances]
 
 
-def state(record):
-    whole = record.measures[None].model_dump(exclude={"seq"})
-    return record.utterances, whole, record.facts, record.marked, record.corrected_roles, record.namings, record.edited
+def snapshot(state):
+    whole = state.measures[None].model_dump(exclude={"seq"})
+    return (
+        state.utterances,
+        whole,
+        state.facts,
+        state.decisions.marks,
+        state.decisions.corrected_roles,
+        state.decisions.named_voices,
+        state.decisions.edited,
+    )
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -52,29 +60,29 @@ def test_any_corrections_replay_from_the_log_and_undo_to_the_start(talk, any_cor
     path.touch()
     script = [(("adult", "child")[at % 2], f"Line {at} is here.", 2 * at, 2 * at + 1.5) for at in range(30)]
     editor, log = begun(talk(*script), path)
-    before = [state(Record(read_events(path)))]
+    before = [snapshot(SessionState(read_events(path)))]
     for _ in range(25):
-        correction, length = any_correction(chance, log.record), len(log.lines)
+        correction, length = any_correction(chance, log.state), len(log.lines)
         try:
             editor.correct(correction)
         except InputError:
             assert len(log.lines) == length
             continue
-        replayed = state(Record(read_events(path)))
-        assert replayed == state(log.record)
+        replayed = snapshot(SessionState(read_events(path)))
+        assert replayed == snapshot(log.state)
         if correction.type == "undone":
             before.pop()
             assert replayed == before[-1]
         else:
             before.append(replayed)
-    assert [each.text for each in log.record.first_version.values()] == [line[1] for line in script]
+    assert [each.text for each in log.state.transcript.first_version.values()] == [line[1] for line in script]
     log.close()
     with closing(Log(path)) as reopened:
         editor = Editor(reopened, Evidence())
-        while reopened.record.undos:
+        while reopened.state.corrections.undos:
             editor.correct(Undone())
-        assert state(reopened.record) == before[0]
-        assert summary_of(reopened.record)["corrected"]["utterances"] == 0
+        assert snapshot(reopened.state) == before[0]
+        assert summary_of(reopened.state)["corrected"]["utterances"] == 0
 
 
 def test_a_log_cut_at_any_byte_opens_and_goes_on(talk, tmp_path):
@@ -122,20 +130,20 @@ def test_a_split_cuts_between_timed_words_and_shares_out_the_evidence(talk):
     evidence.put_descriptors(1, np.tile(pitches[:, None], DESCRIPTORS))
     editor, log = begun(talk(("adult", "Is it? Yes.", 1, 3, {"words": words})), evidence=evidence)
     editor.correct(Split(id=1, at=7))
-    first, second = log.record.utterances
+    first, second = log.state.utterances
     editor.correct(RoleCorrected(id=second.id, role="child"))
-    assert lines(log.record) == [("adult", "Is it?", 1, 1.5), ("child", "Yes.", 2, 3)]
+    assert lines(log.state) == [("adult", "Is it?", 1, 1.5), ("child", "Yes.", 2, 3)]
     assert [(each.pitch_hz, each.pitch_range_st) for each in (first, second)] == [(120, 12), (300, 0)]
     editor.correct(Merged(id=first.id))
-    assert lines(log.record) == [("adult", "Is it? Yes.", 1, 3)]
-    assert log.record.utterances[0].words == tuple(words)
+    assert lines(log.state) == [("adult", "Is it? Yes.", 1, 3)]
+    assert log.state.utterances[0].words == tuple(words)
 
 
 def test_editing_a_transcribers_line_keeps_their_retracing_out_of_the_count(talk):
     editor, log = begun(talk(("child", "um I I want it", None, None, {"tokens": ("I", "want", "it")})))
     editor.correct(WordsEdited(id=1, text="um I I want it  now"))
-    assert log.record.by_id[1].tokens == ("i", "want", "it", "now")
-    assert log.record.measures[None].child["words"]["value"] == 4
+    assert log.state.transcript.by_id[1].tokens == ("i", "want", "it", "now")
+    assert log.state.measures[None].child["words"]["value"] == 4
 
 
 def test_the_machine_never_replaces_a_persons_words(talk):
@@ -143,7 +151,7 @@ def test_the_machine_never_replaces_a_persons_words(talk):
     editor.correct(WordsEdited(id=1, text="won"))
     editor.correct(Deleted(id=2))
     editor.reword(dict.fromkeys((1, 2, 3), (Word(text=" again", start_s=0, end_s=1, probability=1),)))
-    assert [each.text for each in log.record.utterances] == ["won", "again"]
+    assert [each.text for each in log.state.utterances] == ["won", "again"]
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ from asd_stream.streamer.events.transcript import Provisional
 from asd_stream.streamer.session.retranscription import transcribe_again
 from asd_stream.streamer.session.review import Review
 from asd_stream.streamer.settings import load_settings
-from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.log import Log
@@ -48,12 +48,12 @@ def reviewed(folder, *commands):
 
 def test_a_swap_reaches_every_file_and_is_undone_after_a_restart(stored):
     table = stored.path / "utterances.csv"
-    first, first_table, first_course = reviewed(stored), table.read_bytes(), stored.read().course
+    first, first_table, first_course = reviewed(stored), table.read_bytes(), stored.read().estimates.course
     swapped = reviewed(stored, RolesSwapped())
     assert swapped["measures"]["child"]["words"] == first["measures"]["adult"]["words"]
     assert swapped["estimate"]["items"]["CONV"]["expected"] > first["estimate"]["items"]["CONV"]["expected"]
     assert (swapped["estimate"]["status"], swapped["estimate_stale"]) == ("final", False)
-    assert stored.read().course[0].items != first_course[0].items
+    assert stored.read().estimates.course[0].items != first_course[0].items
     assert swapped["corrected"]["utterances"] == swapped["corrected"]["of"]
     assert (stored.path / "first-version.csv").read_bytes() == first_table != table.read_bytes()
     undone = reviewed(stored, Undone())
@@ -79,11 +79,11 @@ def test_without_its_score_model_a_session_is_corrected_and_says_that_it_is_stal
     stored.describe(models={"score": {"name": str(stored.path / "gone"), "revision": "0"}})
     summary = reviewed(stored, Deleted(id=1))
     assert (summary["estimate_stale"], summary["corrected"]["deletions"]) == (True, 1)
-    assert "cannot follow corrections" in stored.read().alarms[-1].message
+    assert "cannot follow corrections" in stored.read().capture.alarms[-1].message
     assert "Stale." in (stored.path / "report.html").read_text(encoding="utf-8")
     stored.describe(models={})
     assert not reviewed(stored)["estimate_stale"]
-    assert not stored.read().alarms[-1].active
+    assert not stored.read().capture.alarms[-1].active
 
 
 def test_two_reviews_never_write_one_folder(stored):
@@ -93,19 +93,23 @@ def test_two_reviews_never_write_one_folder(stored):
 
 def test_transcribing_again_keeps_the_corrections(stored, settings, demo_script):
     with closing(Log(stored.events)) as log:  # As if the first model had done badly.
-        for each in log.record.utterances[:3]:
+        for each in log.state.utterances[:3]:
             log.append(each.model_copy(update={"text": "wrong words", "words": ()}))
     corrections = [WordsEdited(id=2, text="My own words."), RoleCorrected(id=3, role="other")]
     with closing(Review.open(stored.path, settings)) as review:
         for command in (Redacted(start_s=demo_script[4]["start_s"], end_s=999), *corrections, Deleted(id=4)):
             review.submit(command)
         review.submit(Order(type="transcribe_again"))
-        while not (progress := review.log.record.retranscribed) or progress.done < progress.total:
-            assert not review.log.record.alarms
+        while not (progress := review.log.state.retranscribed) or progress.done < progress.total:
+            assert not review.log.state.capture.alarms
             time.sleep(0.05)
-    record = stored.read()
-    first, second, third = record.utterances
-    assert (second.text, third.role, record.first_version[1].text) == ("My own words.", "other", "wrong words")
+    state = stored.read()
+    first, second, third = state.utterances
+    assert (second.text, third.role, state.transcript.first_version[1].text) == (
+        "My own words.",
+        "other",
+        "wrong words",
+    )
     truth, heard = (f"{demo_script[0]['text']} {demo_script[2]['text']}", f"{first.text} {third.text}")
     assert jiwer.wer(" ".join(words_of(truth)), " ".join(words_of(heard))) < 0.25
     assert "tiny" in stored.description()["models"]["asr_again"]["name"]
@@ -119,7 +123,7 @@ def test_transcribing_again_keeps_a_long_merge_and_takes_a_new_language(stored):
             return [[TimedWord(f" {language}", 0.2, 0.4, 1)] for window in windows for _ in window.clips]
 
     with closing(Review.open(stored.path)) as review:
-        while (merged := review.log.record.utterances[0]).end_s < 35:
+        while (merged := review.log.state.utterances[0]).end_s < 35:
             review.submit(Merged(id=merged.id))
         list(transcribe_again(stored, review.desk, load_settings(language="de"), Listener()))
     first, *rest = stored.read().utterances
@@ -127,9 +131,9 @@ def test_transcribing_again_keeps_a_long_merge_and_takes_a_new_language(stored):
 
 
 def test_redaction_leaves_no_byte_of_the_span_in_the_folder(stored):
-    record = stored.read()
-    target = next(each for each in record.utterances if "Saturn" in each.text)
-    following, elsewhere = record.by_id[target.id + 1], record.by_id[1]
+    state = stored.read()
+    target = next(each for each in state.utterances if "Saturn" in each.text)
+    following, elsewhere = state.transcript.by_id[target.id + 1], state.transcript.by_id[1]
     pcm = soundfile.read(stored.audio, dtype="int16")[0]
     with closing(Evidence(stored.evidence)) as evidence:
 
@@ -157,7 +161,10 @@ def test_redaction_leaves_no_byte_of_the_span_in_the_folder(stored):
     assert not any(present(secret))
     assert all(present(kept))
     after = stored.read()
-    assert (len(after.utterances), after.by_id[following.id].text) == (len(record.utterances) - 1, following.text)
+    assert (len(after.utterances), after.transcript.by_id[following.id].text) == (
+        len(state.utterances) - 1,
+        following.text,
+    )
     assert (summary["estimate"]["status"], summary["corrected"]["redactions"]) == ("final", 1)
     silenced = np.flatnonzero(soundfile.read(stored.audio, dtype="int16")[0] != pcm) / 16_000
     assert target.start_s - 0.001 <= silenced[0] < silenced[-1] <= target.end_s
@@ -182,12 +189,12 @@ def test_what_review_plays_lines_up_with_what_was_analysed(tmp_path, demo_audio,
     with closing(FileSource(*spans)) as source:
         source.start(folder.audio, lambda _: None, lambda _: None)
         analysed = np.concatenate([source.read() for _ in range(2)])[:, 0]
-    sound = SessionAudio(folder, Record([SessionEnded(duration_s=9), Redacted(start_s=7, end_s=8)]))
+    sound = SessionAudio(folder, SessionState([SessionEnded(duration_s=9), Redacted(start_s=7, end_s=8)]))
     heard = sound.read(32_000, 96_000)
     assert abs(np.corrcoef(heard[:80_000], analysed[32_000:112_000])[0, 1]) > 0.9
     assert not heard[80_000:].any()
     path.rename(moved := tmp_path / "moved")
     with pytest.raises(InputError, match="has moved"):
-        SessionAudio(folder, Record())
+        SessionAudio(folder, SessionState())
     folder.relocate_audio(moved.rename(tmp_path / "session" / path.name))
-    assert SessionAudio(folder, Record()).read(32_000, 16_000).any()
+    assert SessionAudio(folder, SessionState()).read(32_000, 16_000).any()

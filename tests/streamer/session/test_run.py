@@ -65,10 +65,10 @@ def test_a_pause_mutes_the_silence_alarm_but_a_dead_microphone_after_it_does_not
     source = Scripted(audio, lambda at_s: at_s in cues and session.submit(cues[at_s]))
     with SessionRun(source, settings, Facts(), tmp_path / "out") as session:
         session.run(lambda: models)
-    record = session.folder.read()
-    assert record.paused_spans == [(2, 10), (12, 20)]
-    assert [(alarm.kind, alarm.active, alarm.at_s) for alarm in record.alarms] == [("silence", True, 22)]
-    assert [mark.start_s for mark in record.marked.values()] == [11]
+    state = session.folder.read()
+    assert state.capture.paused_spans == [(2, 10), (12, 20)]
+    assert [(alarm.kind, alarm.active, alarm.at_s) for alarm in state.capture.alarms] == [("silence", True, 22)]
+    assert [mark.start_s for mark in state.decisions.marks.values()] == [11]
 
 
 def test_a_failing_stage_raises_an_alarm_and_the_recording_and_notes_go_on(settings, models, demo_audio, tmp_path):
@@ -86,11 +86,11 @@ def test_a_failing_stage_raises_an_alarm_and_the_recording_and_notes_go_on(setti
         pytest.raises(AsdStreamError, match="audio is safe"),
     ):
         session.run(lambda: replace(models, speaker=Broken()))
-    record = session.folder.read()
-    (alarm,) = record.alarms
+    state = session.folder.read()
+    (alarm,) = state.capture.alarms
     assert (alarm.kind, alarm.active, "no memory left" in alarm.message) == ("stage", True, True)
     assert alarm.at_s < 11
-    assert (session.folder.audio.stat().st_size, len(record.marked)) == (44 + 12 * 32_000, 1)
+    assert (session.folder.audio.stat().st_size, len(state.decisions.marks)) == (44 + 12 * 32_000, 1)
 
 
 def test_on_a_full_disk_the_analysis_goes_on_and_is_saved_once_there_is_room(settings, models, demo_audio, tmp_path):
@@ -111,12 +111,14 @@ def test_on_a_full_disk_the_analysis_goes_on_and_is_saved_once_there_is_room(set
             session.run(lambda: models)
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    record = session.folder.read()
-    assert [alarm.kind for alarm in record.alarms] == ["disk"] * 4  # The audio, the log, the features and the views.
-    assert "morning" in record.utterances[0].text
+    state = session.folder.read()
+    assert [alarm.kind for alarm in state.capture.alarms] == [
+        "disk"
+    ] * 4  # The audio, the log, the features and the views.
+    assert "morning" in state.utterances[0].text
     assert session.folder.summary.is_file()
     with closing(Evidence(session.folder.evidence)) as evidence:
-        assert list(evidence.voices()) == list(record.by_id)
+        assert list(evidence.voices()) == list(state.transcript.by_id)
 
 
 def test_after_its_end_a_blind_session_takes_corrections_and_logs_the_reveal(clip, settings, models, tmp_path):

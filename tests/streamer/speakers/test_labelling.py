@@ -9,7 +9,7 @@ from asd_stream.streamer.events.transcript import Relabelled, Utterance
 from asd_stream.streamer.speakers.labelling import Labeller
 from asd_stream.streamer.speakers.profiles import VoiceExample
 from asd_stream.streamer.speakers.prototypes import unit, weight
-from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.evidence import VoicePrint
 
 AGES = {"c": 9, "a": 20, "o": 20}
@@ -28,8 +28,8 @@ class Talk:
         self.labeller = Labeller(
             [VoiceExample(role, self.embedding(NAMES[role], 2)) for role in enrolled for _ in range(5)]
         )
-        self.record = Record()
-        self.record.facts = Facts(**facts)
+        self.state = SessionState()
+        self.state.facts = Facts(**facts)
 
     def embedding(self, who, seconds):
         return unit(self.voices[who] + unit(self.random.standard_normal(96)) / weight(seconds) ** 0.5).astype(
@@ -40,22 +40,24 @@ class Talk:
         for who in speakers:
             times = {"start_s": self.clock_s, "end_s": self.clock_s + seconds}
             text = "Why?" if who in asks else "So."
-            utterance = Utterance(id=len(self.record.by_id) + 1, **times, role="other", role_confidence=0, text=text)
+            utterance = Utterance(
+                id=len(self.state.transcript.by_id) + 1, **times, role="other", role_confidence=0, text=text
+            )
             self.clock_s += seconds + 0.5
-            self.record.apply(utterance)
+            self.state.apply(utterance)
             self.labeller.add(utterance, VoicePrint(self.embedding(who, seconds), seconds, clean, self.ages[who]))
             self.relabel()
         return self
 
     def relabel(self, *corrections, thorough=False):
         for correction in corrections:
-            self.record.apply(correction)
-        labels, self.roles = self.labeller.relabel(self.record, thorough=thorough)
-        self.record.apply(Relabelled(labels=labels))
+            self.state.apply(correction)
+        labels, self.roles = self.labeller.relabel(self.state, thorough=thorough)
+        self.state.apply(Relabelled(labels=labels))
 
     def labels(self, *corrections):
         self.relabel(*corrections, thorough=True)
-        return "".join(NAMES[each.role] for each in self.record.utterances)
+        return "".join(NAMES[each.role] for each in self.state.utterances)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -90,7 +92,7 @@ def test_overlapped_speech_teaches_nothing():
 def test_a_short_answer_gets_a_role_and_less_confidence():
     talk = Talk(likeness=0.6).say("ac" * 8).say("c" * 20, 0.3)
     assert talk.labels()[16:].count("c") > 15
-    confidences = [each.role_confidence for each in talk.record.utterances]
+    confidences = [each.role_confidence for each in talk.state.utterances]
     assert np.mean(confidences[16:]) < np.mean(confidences[:16]) - 0.05
 
 
@@ -143,19 +145,19 @@ def test_while_the_roles_are_in_doubt_the_two_keep_their_names_until_the_end():
     talk.ages = {"c": 15.5, "a": 14.5}
     talk.say("ac" * 12)
     assert talk.roles.in_doubt
-    assert [each.role for each in talk.record.utterances] == ["adult", "child"] * 16
+    assert [each.role for each in talk.state.utterances] == ["adult", "child"] * 16
     talk.relabel(thorough=True)
-    assert [each.role for each in talk.record.utterances] == ["child", "adult"] * 16
+    assert [each.role for each in talk.state.utterances] == ["child", "adult"] * 16
 
 
 @pytest.mark.parametrize("ages", [AGES, {"c": 19, "a": 19.5, "o": 20}])
 def test_late_in_a_long_session_labels_are_right_at_once_without_a_look_at_all_the_others(ages):
     talk = Talk(ages=ages).say("ac" * 410)
-    before = {who: talk.record.utterances[at].role for at, who in enumerate("ac")}
+    before = {who: talk.state.utterances[at].role for at, who in enumerate("ac")}
     looks = 0
     for who in "accaacca":
-        assert talk.say(who).record.utterances[-1].role == before[who]
+        assert talk.say(who).state.utterances[-1].role == before[who]
         looks += talk.roles is not None
     assert looks == 4
     talk.say("o" * 6)
-    assert [each.role for each in talk.record.utterances[-6:]] == ["other"] * 6
+    assert [each.role for each in talk.state.utterances[-6:]] == ["other"] * 6

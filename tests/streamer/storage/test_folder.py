@@ -36,21 +36,21 @@ def lines_of(path):
 def test_a_folder_of_the_first_format_opens_whole_in_review(folder):
     filed = json.loads(folder.summary.read_bytes())
     with closing(Review.open(folder.path)) as review:
-        record, evidence = review.log.record, review.desk.evidence
-        assert [(each.role, each.text) for each in record.utterances] == lines_of(FIRST_FORMAT / "utterances.csv")
-        assert [each.role for each in record.utterances] == ["adult", "child"] * 2
-        assert record.measures["Greeting"].child["words"] == filed["measures"]["child"]["words"]
-        assert all(evidence.voice(id_) and len(evidence.descriptors(id_)) for id_ in record.by_id)
-        assert "Only my left shoe." in render_report(record, folder.description(), transcript=True)
+        state, evidence = review.log.state, review.desk.evidence
+        assert [(each.role, each.text) for each in state.utterances] == lines_of(FIRST_FORMAT / "utterances.csv")
+        assert [each.role for each in state.utterances] == ["adult", "child"] * 2
+        assert state.measures["Greeting"].child["words"] == filed["measures"]["child"]["words"]
+        assert all(evidence.voice(id_) and len(evidence.descriptors(id_)) for id_ in state.transcript.by_id)
+        assert "Only my left shoe." in render_report(state, folder.description(), transcript=True)
         folder.relocate_audio(DEMO)
-        assert abs(SessionAudio(folder, record).read(32_000, 16_000)).max() > 0.05
+        assert abs(SessionAudio(folder, state).read(32_000, 16_000)).max() > 0.05
         for correction in (Merged(id=1), Undone(), Undone()):  # The second takes back the stored edit.
             review.submit(correction)
     summary = json.loads(folder.summary.read_bytes())
     assert lines_of(folder.path / "utterances.csv") == lines_of(FIRST_FORMAT / "first-version.csv")
     assert (filed["corrected"]["utterances"], summary["corrected"]["utterances"]) == (1, 0)
     assert summary["measures"]["child"]["words"]["value"] == filed["measures"]["child"]["words"]["value"] - 1
-    assert (summary["estimate"]["exchanges"], summary["estimate_stale"], folder.read().alarms) == (2, False, [])
+    assert (summary["estimate"]["exchanges"], summary["estimate_stale"], folder.read().capture.alarms) == (2, False, [])
 
 
 def test_only_a_recording_of_the_same_length_can_stand_in_for_one_that_has_moved(folder, tmp_path):

@@ -4,7 +4,7 @@ from asd_stream.cli import main
 from asd_stream.streamer.events.capture import SessionStarted
 from asd_stream.streamer.events.commands import Blinded, Marked
 from asd_stream.streamer.events.facts import Facts
-from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.log import Log, read_events
 from asd_stream.streamer.storage.report import render_report
 from asd_stream.streamer.storage.summary import summary_of
@@ -12,12 +12,12 @@ from asd_stream.terminal.view import print_lines
 
 
 def test_the_report_stands_alone_and_holds_the_transcript_only_on_request(stored, tmp_path, capsys):
-    filed, record = (stored.path / "report.html").read_text(encoding="utf-8"), stored.read()
+    filed, state = (stored.path / "report.html").read_text(encoding="utf-8"), stored.read()
     for expected in (
-        record.estimate.basis,
+        state.estimates.latest.basis,
         "openai/whisper-tiny",
         "LENA",
-        f">{record.measures[None].child['words']['value']}<",
+        f">{state.measures[None].child['words']['value']}<",
     ):
         assert expected in filed
     assert "Saturn" not in filed
@@ -35,17 +35,17 @@ def test_blind_hides_the_estimates_in_the_report_and_the_terminal(stored, capsys
     print_lines(log)
     for event in (first, Blinded(), *rest):
         log.append(event)
-    assert "OINF" not in render_report(log.record, {}) + capsys.readouterr().out
-    assert summary_of(log.record)["estimates_shown"] == {"ever": False, "during_session": False}
+    assert "OINF" not in render_report(log.state, {}) + capsys.readouterr().out
+    assert summary_of(log.state)["estimates_shown"] == {"ever": False, "during_session": False}
     log.append(Blinded(blind=False))
-    assert "OINF" in render_report(log.record, {})
-    assert summary_of(log.record)["estimates_shown"] == {"ever": True, "during_session": False}
+    assert "OINF" in render_report(log.state, {})
+    assert summary_of(log.state)["estimates_shown"] == {"ever": True, "during_session": False}
     assert summary_of(stored.read())["estimates_shown"] == {"ever": True, "during_session": True}
 
 
 def test_an_empty_or_untimed_session_has_a_report(talk):
     started = SessionStarted(source="transcript", name="visit.cha", facts=Facts())
-    assert "None was made" in render_report(Record(), {})
-    untimed = Record([started, *talk(("child", "Hello there")), Marked(id=1, kind="note", text="Shy")])
+    assert "None was made" in render_report(SessionState(), {})
+    untimed = SessionState([started, *talk(("child", "Hello there")), Marked(id=1, kind="note", text="Shy")])
     html = render_report(untimed, {}, transcript=True)
     assert ("Hello there" in html, "Shy" in html, "Timeline" in html) == (True, True, False)

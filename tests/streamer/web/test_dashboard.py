@@ -110,14 +110,14 @@ def test_a_live_session_a_late_join_and_a_reconnect_end_with_the_same_page(clip,
             expect(each.locator("#state")).to_have_text("Ended")
             expect(each.locator("#connection")).to_have_text("Connected")
         assert len({(each.text_content("#app"), each.inner_html("#timeline")) for each in pages}) == 1
-        record = session.log.record
+        state = session.log.state
         assert page.locator("#lines .words").all_inner_texts() == [
-            each.text or "(vocalisation)" for each in record.utterances
+            each.text or "(vocalisation)" for each in state.utterances
         ]
-        expect(measure(page, "words", 1)).to_have_text(str(record.measures[None].adult["words"]["value"]))
+        expect(measure(page, "words", 1)).to_have_text(str(state.measures[None].adult["words"]["value"]))
         expect(page.locator("#facts")).to_have_text("P7 · age 13")
-        expect(page.locator("#estimates")).to_contain_text(record.estimate.reason)
-        assert (record.ended.cut_short, len(record.pauses), list(record.measures)) == (True, 1, [None, "Greeting"])
+        expect(page.locator("#estimates")).to_contain_text(state.estimates.latest.reason)
+        assert (state.ended.cut_short, len(state.capture.pauses), list(state.measures)) == (True, 1, [None, "Greeting"])
 
 
 def test_a_correction_changes_the_measures_and_survives_a_kill(stored, launch, visit):
@@ -125,7 +125,7 @@ def test_a_correction_changes_the_measures_and_survives_a_kill(stored, launch, v
         process = launch("review", stored.path)
         return process, visit(process.stderr.readline().split()[-1])
 
-    words = stored.read().measures[None].child["words"]["value"] + len(stored.read().by_id[1].text.split())
+    words = stored.read().measures[None].child["words"]["value"] + len(stored.read().transcript.by_id[1].text.split())
     process, page = start()
     line(page, 1).click()
     page.keyboard.press("c")
@@ -147,7 +147,7 @@ def test_a_correction_changes_the_measures_and_survives_a_kill(stored, launch, v
 def test_every_correction_by_keyboard(reviewing):
     page, review = reviewing
     words, chosen, press = page.locator("#lines .words"), page.locator("[aria-current]"), page.keyboard.press
-    first = [each.text for each in review.log.record.utterances]
+    first = [each.text for each in review.log.state.utterances]
     expect(page.locator("#doubtful")).to_have_text("Next doubtful (1)")
     press("n")
     expect(chosen.locator(".doubtful")).to_have_text(first[2].split()[-1])
@@ -186,19 +186,19 @@ def test_every_correction_by_keyboard(reviewing):
 
 def test_the_page_keeps_up_with_any_corrections(reviewing, any_correction):
     page, review = reviewing
-    chance, record = random.Random(0), review.log.record
+    chance, state = random.Random(0), review.log.state
     for _ in range(60):
         with review.desk.lock, suppress(InputError):
-            review.submit(any_correction(chance, record))
-    expect(page.locator("#lines .words")).to_have_text([each.text or "(vocalisation)" for each in record.utterances])
-    expect(page.locator("#lines .mark")).to_have_count(len(record.marked))
-    expect(page.locator(".left-out")).to_have_count(len(record.by_id) - len(record.counted))
-    while record.stale and not record.alarms:
+            review.submit(any_correction(chance, state))
+    expect(page.locator("#lines .words")).to_have_text([each.text or "(vocalisation)" for each in state.utterances])
+    expect(page.locator("#lines .mark")).to_have_count(len(state.decisions.marks))
+    expect(page.locator(".left-out")).to_have_count(len(state.transcript.by_id) - len(state.counted))
+    while state.estimates.stale and not state.capture.alarms:
         page.wait_for_timeout(50)
-    expect(page.locator("#estimate-status")).to_have_text(record.estimate.status.capitalize())
-    expect(page.locator("#lines .role")).to_have_text([re.compile(each.role) for each in record.utterances])
-    expect(measure(page, "words")).to_have_text(str(record.measures[None].child["words"]["value"]))
-    assert record.alarms == []
+    expect(page.locator("#estimate-status")).to_have_text(state.estimates.latest.status.capitalize())
+    expect(page.locator("#lines .role")).to_have_text([re.compile(each.role) for each in state.utterances])
+    expect(measure(page, "words")).to_have_text(str(state.measures[None].child["words"]["value"]))
+    assert state.capture.alarms == []
 
 
 def test_hearing_explaining_blinding_and_redacting(reviewing):
@@ -214,7 +214,7 @@ def test_hearing_explaining_blinding_and_redacting(reviewing):
     page.get_by_role("button", name="MATTR-50").click()
     expect(page.locator(".definition:visible")).to_contain_text("window of 50")
     page.click("[data-item=CONV]")
-    expect(page.locator("#dialog")).to_contain_text(review.log.record.estimate.rests_on)
+    expect(page.locator("#dialog")).to_contain_text(review.log.state.estimates.latest.rests_on)
     page.keyboard.press("Escape")
     page.click("#blind")
     expect(page.locator("#estimates")).to_contain_text("Hidden")
@@ -262,7 +262,7 @@ def test_provisional_words_stand_until_their_utterance_comes(visit, talk):
             expect(shown).to_contain_text("I saw")
             log.append(ending)
             expect(shown).to_be_hidden()
-            assert log.record.provisional is None
+            assert log.state.transcript.provisional is None
 
 
 def test_a_folder_lists_visits_and_markup_stays_text_on_every_page(stored, visit):

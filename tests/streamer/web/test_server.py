@@ -33,7 +33,7 @@ from asd_stream.streamer.events.transcript import Provisional
 from asd_stream.streamer.session.library import SessionLibrary
 from asd_stream.streamer.session.review import Review
 from asd_stream.streamer.session.run import SessionRun
-from asd_stream.streamer.state.session_state import Record
+from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.log import Log
 from asd_stream.streamer.web.routes import Served
 from asd_stream.streamer.web.server import Server
@@ -71,7 +71,7 @@ def test_what_was_said_reaches_no_log_and_no_temporary_file(
     caplog.set_level(logging.DEBUG)
     with SessionRun(FileSource(clip), settings, Facts(age=13), tmp_path / "out") as session:
         session.run(lambda: models)
-    assert "journey" in session.log.record.utterances[0].text
+    assert "journey" in session.log.state.utterances[0].text
     with Server() as server, closing(Review.open(session.folder.path)) as review:
         server.start(Served(review.log, review.folder, review.submit, reviewing=True))
         assert b"journey" in get(server, "/report?token=TOKEN&transcript=1")[1]
@@ -139,7 +139,7 @@ def test_the_brief_log_comes_to_the_same_as_the_whole(stored):
             review.log.append(Provisional(start_s=200, end_s=201 + at, text=name))
         whole, brief = (json.loads(get(server, f"/events?token=TOKEN{query}")[1]) for query in ("", "&brief=1"))
     assert [sum(each["type"] == kind for each in brief) for kind in ("measures", "level", "provisional")] == [4, 1, 1]
-    first, second = (Record(map(EVENT.validate_python, each)) for each in (whole, brief))
+    first, second = (SessionState(map(EVENT.validate_python, each)) for each in (whole, brief))
     for name in ("measures", "utterances", "provisional", "marked"):
         assert getattr(first, name) == getattr(second, name)
 

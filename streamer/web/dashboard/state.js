@@ -5,7 +5,7 @@ const CORRECTIONS = new Set([
   "age_given", "participant_given", "marked", "unmarked",
 ]);
 
-export class Record {
+export class SessionState {
   seq = 0;
   started = null;
   given = {};

@@ -1,0 +1,112 @@
+"""What people have said of a session, and how to take it back."""
+
+from dataclasses import dataclass, field
+
+from asd_stream.streamer.events.base import OPPOSITE, Role
+from asd_stream.streamer.events.commands import (
+    AgeGiven,
+    Correction,
+    Marked,
+    ParticipantGiven,
+    RoleCorrected,
+    RolesSwapped,
+    Undone,
+    Unmarked,
+    VoiceNamed,
+    WordsEdited,
+)
+from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.events.transcript import Spliced
+from asd_stream.streamer.state.transcript import Transcript
+
+
+@dataclass
+class Decisions:
+    """All that people have decided about a session. No model's inference may override any of it."""
+
+    facts: Facts = field(default_factory=Facts)
+    corrected_roles: dict[int, Role] = field(default_factory=dict)
+    """By utterance id."""
+    named_voices: list[dict[int, Role]] = field(default_factory=list)
+    """Statements about whole voices, oldest first. Each is held as the roles of some of those voices' utterances."""
+    edited: set[int] = field(default_factory=set)
+    """The utterances whose words a person has typed."""
+    marks: dict[int, Marked] = field(default_factory=dict)
+    """Notes, activities and spans left out, by their ids."""
+
+    def copy(self) -> "Decisions":
+        return Decisions(self.facts, {**self.corrected_roles}, [*self.named_voices], {*self.edited}, {**self.marks})
+
+
+@dataclass
+class Undo:
+    """What takes one correction back: the decisions before it, and the splice that restores the transcript."""
+
+    decisions: Decisions
+    splice: Spliced | None = None
+
+
+class CorrectionHistory:
+    """The corrections that stand, the decisions that they add up to, and the undo stack."""
+
+    def __init__(self) -> None:
+        self.decisions = Decisions()
+        self.standing: list[Correction] = []
+        """Those that have not been undone, oldest first."""
+        self.undos: list[Undo] = []
+        """One for each of the latest standing corrections that can still be undone."""
+        self.roles_touched = False
+        """A person has corrected a role at some time, so the roles since are no longer the machine's alone."""
+        self._undoing = False
+
+    def apply(self, correction: Correction, transcript: Transcript) -> None:
+        self.roles_touched |= isinstance(correction, RoleCorrected | VoiceNamed | RolesSwapped)
+        self._undoing = isinstance(correction, Undone)
+        if self._undoing:
+            self.standing.pop()
+            self.decisions = self.undos.pop().decisions
+            return
+        self.standing.append(correction)
+        self.undos.append(Undo(self.decisions.copy()))
+        self._amend_facts(correction)
+        decisions = self.decisions
+        match correction:
+            case RoleCorrected(id=id_, role=role):
+                decisions.corrected_roles[id_] = role
+            case VoiceNamed(id=id_, role=role):
+                decisions.corrected_roles[id_] = role
+                decisions.named_voices.append({id_: role})
+            case RolesSwapped():
+                decisions.corrected_roles = {id_: OPPOSITE[role] for id_, role in decisions.corrected_roles.items()}
+                decisions.named_voices.append({id_: OPPOSITE[each.role] for id_, each in transcript.by_id.items()})
+            case WordsEdited(id=id_):
+                decisions.edited.add(id_)
+            case Marked():
+                decisions.marks[correction.id or correction.seq] = correction
+            case Unmarked(id=id_):
+                del decisions.marks[id_]
+
+    def note_splice(self, splice: Spliced, reverse: Spliced) -> None:
+        """Keep how to reverse what the latest correction did to the transcript."""
+        if self._undoing or not self.undos:
+            return
+        self.undos[-1].splice = reverse
+        # The parts of a split and the whole of a merge keep what a person said of their sources.
+        new_ids = [each.id for each in splice.utterances]
+        if role := self.decisions.corrected_roles.get(splice.removed[0]):
+            self.decisions.corrected_roles |= dict.fromkeys(new_ids, role)
+        if self.decisions.edited.intersection(splice.removed):
+            self.decisions.edited.update(new_ids)
+
+    def start_from(self, facts: Facts) -> None:
+        """Take the facts that options or a manifest give. The corrections that stand go on top of them."""
+        self.decisions.facts = facts
+        for correction in self.standing:
+            self._amend_facts(correction)
+
+    def _amend_facts(self, correction: Correction) -> None:
+        facts = self.decisions.facts
+        if isinstance(correction, AgeGiven | ParticipantGiven):
+            self.decisions.facts = facts.model_copy(update=correction.model_dump(exclude={"seq", "type"}))
+        elif isinstance(correction, RolesSwapped) and facts.channels:
+            self.decisions.facts = facts.model_copy(update={"channels": facts.channels[::-1]})
