@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from asd_stream.models.audio import RATE, finite
 from asd_stream.models.errors import AsdStreamError, InputError, SettingsError
+from asd_stream.streamer.analysis import Analysis
 from asd_stream.streamer.asr.scheduling import Scheduler
 from asd_stream.streamer.audio.decoding import MOST_CHANNELS
 from asd_stream.streamer.audio.sources import FileSource
@@ -38,6 +39,8 @@ _models = lru_cache(maxsize=1)(load_models)
 
 @dataclass(frozen=True)
 class Result:
+    """A session with every revision applied."""
+
     utterances: list[Utterance]
     estimate: Estimate | None
     summary: dict[str, Any]
@@ -102,9 +105,8 @@ class Stream:
             self._log.state.facts.check_channels(samples.shape[1], "the samples")
             self._channels = samples.shape[1]
             self._resampler = soxr.ResampleStream(self._rate, RATE, self._channels)
-            self._engine = Engine(
-                self._models, self._settings, self._log, Evidence(), channels=self._channels, scheduler=Scheduler
-            )
+            analysis = Analysis(self._log, Evidence())
+            self._engine = Engine(self._models, self._settings, analysis, channels=self._channels, scheduler=Scheduler)
         if samples.shape[1] != self._channels:
             raise InputError(f"These samples have {samples.shape[1]} channels, but the first had {self._channels}.")
         self._engine.push(samples if self._rate == RATE else self._resampler.resample_chunk(samples, last=last))

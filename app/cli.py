@@ -6,11 +6,14 @@ import io
 import os
 import pkgutil
 import sys
+import threading
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
 from asd_stream import commands, live
 from asd_stream.models.errors import AsdStreamError
+from asd_stream.terminal.messages import say
 
 # Read by native libraries as they load. Idle threads sleep rather than spin.
 _ENVIRONMENT = {
@@ -52,11 +55,31 @@ def main(arguments: list[str] | None = None) -> int:
     gc.set_threshold(100_000)  # At the default, a fifth of the start goes into searching torch's modules for garbage.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    if arguments is None:  # This is the whole program, and not a call from another.
+        threading.excepthook = lambda failure: _report(failure.exc_value)
     options = _parse(sys.argv[1:] if arguments is None else arguments)
     try:
         return options.run(options) or 0
     except (AsdStreamError, OSError) as error:
-        print(f"asd-stream: {error}", file=sys.stderr)
+        say(f"asd-stream: {error}")
         return 1
     except KeyboardInterrupt:
+        if arguments is None:
+            _exit_at_once(130)
         return 130
+    except Exception as error:
+        _report(error)
+        return 1
+
+
+def _report(error: BaseException | None) -> None:
+    from asd_stream.streamer.faults import explain
+
+    say(f"asd-stream: {explain(error) if error else 'A thread has failed'}.")
+
+
+def _exit_at_once(status: int) -> None:
+    """Every file is closed by now, but a helper thread may be inside a model, and Python would crash in ending it."""
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(status)

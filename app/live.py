@@ -1,10 +1,8 @@
 """Transcribe an examiner and a child as they talk, and estimate four ADOS items. The estimates are no diagnosis."""
 
-import signal
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,13 +10,15 @@ from typing import TYPE_CHECKING
 from asd_stream.models.errors import SettingsError
 from asd_stream.options.analysis import add_facts, add_settings, facts_from, positive, settings_from
 from asd_stream.options.serving import add_serving, server_from
+from asd_stream.terminal.messages import say
+from asd_stream.terminal.signals import handling_signals
 
 if TYPE_CHECKING:
     from asd_stream.streamer.audio.sources import Source
-    from asd_stream.streamer.session.run import SessionRun
 
 DEMO = Path(__file__).with_name("demo") / "interview.opus"
 DEMO_FACTS = {"age": 13, "first_speaker": "adult"}
+_PATIENCE_S = 2  # With a reader of stdout that has stalled, once the program has been told to quit.
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -41,33 +41,33 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from asd_stream.streamer.loading import load_models
     from asd_stream.streamer.session.run import SessionRun
-    from asd_stream.streamer.web.routes import Served
-    from asd_stream.terminal.view import print_json, print_lines, say, show_live
+    from asd_stream.terminal.printing import BackgroundPrinter
+    from asd_stream.terminal.view import show_live
 
     settings, facts = settings_from(options), facts_from(options, **(DEMO_FACTS if options.demo else {}))
     models = cache(partial(load_models, settings))
     in_terminal = sys.stdin.isatty() and sys.stdout.isatty()
-    with ExitStack() as stack:
+    with ExitStack() as afterwards, ExitStack() as stack:
         server = stack.enter_context(server_from(options))
         source = stack.enter_context(closing(_source(options)))
         if not options.mic:
             models()  # A file can wait for them. A child cannot, so the microphone starts first.
         session = stack.enter_context(SessionRun(source, settings, facts, options.out, blind=options.blind))
-        server.start(Served(session.log, session.folder, session.submit, pausable=source.live))
-        stack.enter_context(_stopped_by_signals(session))
+        server.start(session.handle)
+        stack.enter_context(handling_signals(session.stop, session.quit))
         if options.demo:
             say("The demo is synthetic: a written interview, read by computer voices.")
         say(f"Dashboard: {server.url}")
-        if options.json:
-            print_json(session.log)
-        elif in_terminal:
+        if in_terminal and not options.json:
             stack.enter_context(show_live(session, server.url))
         else:
-            print_lines(session.log)
+            printer = BackgroundPrinter(session.handle.lines, as_json=options.json)
+            # The folder and the port are freed before a slow reader is waited for.
+            afterwards.push(lambda raised, *_: printer.finish(_PATIENCE_S if raised or session.quitting else None))
         session.run(models)
         if in_terminal:
-            with _stopped_by_signals(session):
-                session.linger()
+            with handling_signals(session.quit, session.quit):
+                session.review_until_quit()
     say(f"Saved in {session.folder.path}")
 
 
@@ -85,20 +85,3 @@ def _source(options: Namespace) -> "Source":
     if options.demo:
         return FileSource(DEMO, speed=options.speed or 1, kind="demo")
     return FileSource(options.file, speed=options.speed)
-
-
-@contextmanager
-def _stopped_by_signals(session: "SessionRun") -> Iterator[None]:
-    """Ctrl-C, or a closed terminal, ends the audio and lets the analysis finish. A second Ctrl-C gives up."""
-
-    def stop(*_: object) -> None:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        session.stop()
-
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
-    before = {number: signal.signal(number, stop) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

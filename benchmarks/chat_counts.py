@@ -10,7 +10,7 @@ import pylangacq
 
 from asd_stream.models.errors import AsdStreamError
 from asd_stream.offline.formats.reading import ReadOptions, read_transcripts
-from asd_stream.streamer.conversation.tally import measures_of
+from asd_stream.streamer.conversation.tracker import measures_of
 
 if __name__ == "__main__":
     agreed = compared = 0

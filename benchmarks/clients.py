@@ -12,8 +12,8 @@ import numpy as np
 from websockets.asyncio.client import connect
 
 from asd_stream.streamer.events.capture import Alarm
+from asd_stream.streamer.session.handle import SessionHandle
 from asd_stream.streamer.storage.log import Log
-from asd_stream.streamer.web.routes import Served
 from asd_stream.streamer.web.server import Server
 
 EVENTS, EACH_S, SIZE = 100, 0.05, 1_500  # Several times a live session's rate, each as large as its measures.
@@ -37,7 +37,7 @@ def listen(*arguments):
 if __name__ == "__main__":
     for readers, stalled in ((1, 0), (90, 10)):
         with Server() as server:
-            server.start(Served(log := Log()))
+            server.start(SessionHandle((log := Log()).lines))
             ours, theirs = multiprocessing.Pipe()
             address = f"ws://127.0.0.1:{server.port}/ws?token={server.token}"
             multiprocessing.get_context("spawn").Process(

@@ -16,28 +16,28 @@ import numpy as np
 from cohorts import Voices, simulate
 
 from asd_stream.models.score.calibration import ITEMS
-from asd_stream.models.score.model import load_score_model
-from asd_stream.offline.tables.writing import write_csv
 from asd_stream.streamer.conversation.turns import Exchange, exchanges_of
 from asd_stream.streamer.events.capture import SessionEnded, SessionStarted
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.events.transcript import Language
+from asd_stream.streamer.loading import load_score
 from asd_stream.streamer.scoring.estimator import Estimator
-from asd_stream.streamer.storage.evidence import Evidence
+from asd_stream.streamer.storage.files import write_csv
 from asd_stream.streamer.storage.folder import SessionFolder
-from asd_stream.streamer.storage.log import Log
+from asd_stream.streamer.storage.store import SessionStore
 
 EXCHANGES, DISTINCT = 300, 30  # A session's exchanges recur, which spares BERT here and saves nothing in training.
 TIMED = 20
 
 
 def prepare(data, work):
-    bert, rng, labels = load_score_model("bundled", threads=2).bert, np.random.default_rng(0), []
+    bert, rng, labels = load_score("bundled", 2).bert, np.random.default_rng(0), []
     for index, session in enumerate(
         simulate("words", Voices(data / "voices"), seed=0, exchanges=DISTINCT, correlation=0.7)
     ):
         folder, facts = SessionFolder.create(work / "sessions" / f"P{index}"), Facts(age=rng.integers(10, 20))
-        with closing(Log(folder.events)) as log, closing(Evidence(folder.evidence)) as evidence:
+        with SessionStore(folder) as store:
+            log, evidence = store.log, store.evidence
             log.append(SessionStarted(source="samples", name="simulated", facts=facts))
             log.append(Language(code="en"))
             for id_ in range(2 * EXCHANGES):
@@ -60,20 +60,18 @@ def train(work):
 
 def live(work):
     """From an exchange's close to its estimate. BERT has never met a timed exchange."""
-    folder = SessionFolder(work / "sessions" / "P0")
+    folder = SessionFolder.open(work / "sessions" / "P0")
     exchanges = exchanges_of(folder.read().utterances)
     for name in ("bundled", str(work / "model")):
-        with closing(Evidence(folder.evidence)) as evidence:
-            estimator = Estimator(load_score_model(name, threads=2), evidence)
+        with closing(folder.open_evidence()) as evidence:
+            estimator = Estimator(load_score(name, 2), evidence)
             for count in (10, 1000):
-                estimator.rewind(0)
-                estimator.step((exchanges * 4)[: count - 1])
+                estimator.follow(earlier := (exchanges * 4)[: count - 1])
                 spent = []
                 for each in exchanges[:TIMED]:
                     reply = each.child[0].model_copy(update={"text": f"{each.child[0].text} {time.time_ns()}"})
-                    estimator.rewind(count - 1)
                     began = time.perf_counter()
-                    estimator.step([Exchange(each.adult, (reply,))])
+                    estimator.follow([*earlier, Exchange(each.adult, (reply,))])
                     estimate = estimator.estimate(Facts(age=13), None, final=False)
                     spent.append(1000 * (time.perf_counter() - began))
                     assert estimate.items, estimate.reason

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 from statistics import median
 
@@ -35,24 +34,26 @@ CORRECT = """async (key) => {
 def simulate(path: Path) -> None:
     """As a live session logs it: levels twice a second, and measures and estimates as they change."""
     from asd_stream.models.acoustics import describe
-    from asd_stream.models.score.model import load_score_model
     from asd_stream.streamer.analysis import Analysis
     from asd_stream.streamer.events.capture import Level, SessionEnded, SessionStarted
     from asd_stream.streamer.events.commands import Marked
     from asd_stream.streamer.events.facts import Facts
     from asd_stream.streamer.events.transcript import Utterance, Word
-    from asd_stream.streamer.storage.evidence import Evidence, VoicePrint
+    from asd_stream.streamer.loading import load_score
+    from asd_stream.streamer.speakers.voice_print import VoicePrint
     from asd_stream.streamer.storage.folder import SessionFolder
-    from asd_stream.streamer.storage.log import Log
+    from asd_stream.streamer.storage.store import SessionStore
 
     with DEMO.with_suffix(".tsv").open(encoding="utf-8") as table:
         vocabulary = [word for row in csv.DictReader(table, delimiter="\t") for word in row["text"].split()]
     audio = soundfile.read(DEMO, dtype="float32", start=16_000, frames=32_000)[0]
     frames, random = describe(audio), np.random.default_rng(0)
     voices, folder, costs = random.normal(size=(2, 160)), SessionFolder.create(path), []
-    with closing(Log(folder.events)) as log, closing(Evidence(folder.evidence)) as evidence:
+    with SessionStore(folder) as store:
+        log, evidence = store.log, store.evidence
         log.append(SessionStarted(source="microphone", name="Simulated", facts=Facts(age=13, first_speaker="adult")))
-        analysis = Analysis(log, evidence, load_score_model("bundled", threads=1))
+        analysis = Analysis(log, evidence)
+        analysis.use_models(load_score("bundled", 1))
         for at in range(UTTERANCES):
             start_s = round(at * EACH_S, 1)
             for tick in range(int(2 * start_s), int(2 * (start_s + EACH_S))):
@@ -74,7 +75,7 @@ def simulate(path: Path) -> None:
             costs.append(1000 * (time.process_time() - began))
         analysis.finish()
         log.append(SessionEnded(duration_s=UTTERANCES * EACH_S))
-        folder.write_views(log.state)
+        store.write_views()
     print(f"roles, measures and estimate, CPU ms an utterance: first 100 {np.mean(costs[:100]):.1f}, ", end="")
     print(f"last 100 {np.mean(costs[-100:]):.1f}; log {folder.events.stat().st_size / 1e6:.1f} MB")
 

@@ -17,7 +17,7 @@ from asd_stream.models.score.bert import Bert
 from asd_stream.offline.batch.planning import plan
 from asd_stream.offline.batch.running import run_jobs
 from asd_stream.offline.formats.reading import ReadOptions
-from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.conversation.words import word_forms
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.settings import load_settings
 
@@ -49,7 +49,7 @@ def main() -> None:
     parser.add_argument("--scored", type=int, default=10, help="how many of them also get estimates")
     options = parser.parse_args()
     with DEMO.with_suffix(".tsv").open(encoding="utf-8") as table:
-        vocabulary = [word for row in csv.DictReader(table, delimiter="\t") for word in words_of(row["text"])]
+        vocabulary = [word for row in csv.DictReader(table, delimiter="\t") for word in word_forms(row["text"])]
     with tempfile.TemporaryDirectory() as scratch:
         paths, study = [Path(scratch, f"{seed:03}.cha") for seed in range(options.transcripts)], Path(scratch, "study")
         for seed, path in enumerate(paths):

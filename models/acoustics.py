@@ -8,6 +8,7 @@ from asd_stream.models.audio import RATE, Floats, to_pcm
 
 DESCRIPTORS = 52
 FUNCTIONALS = 15
+CEPSTRA = slice(2, 14)  # The columns of MFCC 1 to 12, which the level does not change.
 PITCH = 23  # The column of F0 in Hz, which is 0 where there is no voicing.
 FRAMES_PER_S = 100
 _QUANTILES = np.array([0, 0.01, 0.25, 0.5, 0.75, 0.99, 1])

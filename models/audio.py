@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 RATE = 16_000
+FRAME = 512  # The 32 ms in which speech is detected. Silero takes no other length.
 
 Floats = NDArray[np.float32]
 

@@ -16,11 +16,14 @@ from platformdirs import user_cache_path
 from asd_stream.models.errors import ModelError, first_line
 
 BUNDLED = Path(__file__).parent / "weights"
+_WHISPER_SIZES = {"tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo"}
 _SMALL_FILES = ["*.json", "*.txt"]
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A model's files on this computer."""
+
     name: str
     folder: Path
     revision: str
@@ -28,6 +31,10 @@ class Checkpoint:
 
 def cache_folder() -> Path:
     return Path(os.environ.get("ASD_STREAM_CACHE") or user_cache_path("asd-stream"))
+
+
+def is_whisper_size(name: str) -> bool:
+    return name.removesuffix(".en") in _WHISPER_SIZES
 
 
 def fingerprint(folder: Path) -> str:

@@ -12,10 +12,9 @@ import regex
 
 from asd_stream.models.errors import InputError
 from asd_stream.offline.formats.reading import Imported, ReadOptions, read_transcripts
-from asd_stream.streamer.audio.sources import Span
 from asd_stream.streamer.conversation.measures import MEASURES
-from asd_stream.streamer.conversation.tally import fillers_of, measures_of
-from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.conversation.tracker import measures_of
+from asd_stream.streamer.conversation.words import without_fillers, word_forms
 from asd_stream.streamer.events.measures import Measures
 from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.storage.folder import SessionFolder
@@ -41,7 +40,7 @@ class Comparison:
 
 def compare(folder: SessionFolder, paths: Sequence[Path], reading: ReadOptions, collar_s: float) -> Comparison:
     """Only the time that both cover is compared, since labs often transcribe a part of a session."""
-    state, spans = folder.read(), Span.from_description(folder.description())
+    state, spans = folder.read(), folder.info().audio
     reference = read_transcripts(paths, reading, state.language)
     if len(spans) == 1 and reference.timed:
         reference = reference.within(spans[0].start_s, spans[0].end_s)
@@ -67,13 +66,8 @@ def compare(folder: SessionFolder, paths: Sequence[Path], reading: ReadOptions, 
 
 def _units(utterances: Sequence[Utterance], whose: str, language: str | None) -> list[str]:
     """Words without fillers, which Whisper drops. Mandarin goes by character, so that its cuts do not matter."""
-    words = (word for each in utterances if whose in ("all", each.role) for word in words_of(each.text))
-    return [
-        unit
-        for word in words
-        if word not in fillers_of(language)
-        for unit in regex.findall(r"\p{Han}|[^\p{Han}-]+", word)
-    ]
+    words = (word for each in utterances if whose in ("all", each.role) for word in word_forms(each.text))
+    return [unit for word in without_fillers(words, language) for unit in regex.findall(r"\p{Han}|[^\p{Han}-]+", word)]
 
 
 def _word_errors(reference: list[str], hypothesis: list[str]) -> Counter[str]:

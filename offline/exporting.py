@@ -8,10 +8,11 @@ from pathlib import Path
 from asd_stream.offline.formats import chat, elan, rttm, salt, tabular, textgrid, webvtt
 from asd_stream.offline.formats.document import Document
 from asd_stream.offline.study.columns import COLUMNS, write_table
-from asd_stream.offline.study.entries import Entry, entry_of
+from asd_stream.offline.study.entries import Entry, entry_of, with_one_spelling
 from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.storage.recordings import recordings_of
 
 WRITERS: dict[str, tuple[str, Callable[[Document, Path], None]]] = {
     "chat": (".cha", chat.write),
@@ -27,7 +28,7 @@ WRITERS: dict[str, tuple[str, Callable[[Document, Path], None]]] = {
 
 def document_of(folder: SessionFolder) -> Document:
     """With its corrections. A session cut from one recording is put back on that recording's clock."""
-    state, spans = folder.read(), folder.recordings()
+    state, spans = folder.read(), recordings_of(folder)
     offset_s = spans[0].start_s if len(spans) == 1 else 0
     return Document(
         name=folder.path.name,
@@ -59,7 +60,7 @@ def write_numbers(path: Path, folders: Sequence[SessionFolder], *, keep_codes: b
 
     Participants are numbered at random, and each one's visits in order of age, then of name.
     """
-    entries = [entry_of(folder) for folder in folders]
+    entries = with_one_spelling([entry_of(folder) for folder in folders])
     people = list({_person(entry) for entry in entries})
     random.SystemRandom().shuffle(people)
     numbers, rows = {person: number for number, person in enumerate(people, 1)}, list[Entry]()

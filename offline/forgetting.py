@@ -9,13 +9,16 @@ from pathlib import Path
 
 from asd_stream.models.errors import InputError
 from asd_stream.offline.study.folder import holding, is_study, rewrite_study
-from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.participants import participant_key
+from asd_stream.streamer.storage.folder import INFO, SessionFolder
 
 _MODEL_CARDS = ("model.json", "speaker-model.json")
 
 
 @dataclass
 class Findings:
+    """What is stored of one participant. Only the sessions are erased, and the studies written again."""
+
     sessions: list[SessionFolder] = field(default_factory=list)
     studies: set[Path] = field(default_factory=set)
     models: list[Path] = field(default_factory=list)
@@ -24,14 +27,14 @@ class Findings:
 
 
 def find(participant: str, roots: Sequence[Path]) -> Findings:
-    found, wanted = Findings(), _code(participant)
+    found, wanted = Findings(), participant_key(participant)
     for root in roots:
         if not root.is_dir():
             raise InputError(f"{root}: no such folder.")
     listings = {Path(path).resolve(): names for root in roots for path, _, names in os.walk(root)}
     for path, names in sorted(listings.items()):
         try:
-            if "session.json" in names and "events.jsonl" in names:
+            if INFO in names and "events.jsonl" in names:
                 _look_at_session(SessionFolder.open(path), wanted, found)
         except (InputError, OSError):
             found.unreadable.append(path)
@@ -43,7 +46,8 @@ def find(participant: str, roots: Sequence[Path]) -> Findings:
 def erase(found: Findings) -> None:
     """Nothing is erased if any of it is in use."""
     for folder in found.sessions:
-        folder.lock().release()
+        with folder.locked():
+            pass
     for study in found.studies:
         with holding(study):
             pass
@@ -60,18 +64,14 @@ def _look_at_session(folder: SessionFolder, wanted: str, found: Findings) -> Non
     participant = (
         json.loads(folder.summary.read_bytes())["participant"] if finished else folder.read().facts.participant
     )
-    if participant and _code(participant) == wanted:
+    if participant and participant_key(participant) == wanted:
         found.sessions.append(folder)
-        found.originals += [Path(each["path"]) for each in folder.description().get("audio") or []]
+        found.originals += [Path(each.path) for each in folder.info().audio]
         found.studies |= {parent for parent in folder.path.parents[:3] if is_study(parent)}
 
 
 def _trained_on(card: Path) -> set[str]:
     try:
-        return set(map(_code, json.loads(card.read_bytes())["participants"]))
+        return set(map(participant_key, json.loads(card.read_bytes())["participants"]))
     except (OSError, ValueError, KeyError, TypeError, AttributeError):  # Another program's file of the same name.
         return set()
-
-
-def _code(participant: str) -> str:
-    return participant.strip().casefold()

@@ -1,48 +1,56 @@
-"""Load the models that settings name, once, for any number of sessions."""
+"""Load the models that settings name. Imports stand inside the functions, since they take seconds."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from asd_stream.models.identity import ModelIdentity
+from asd_stream.models.voice.calibration import RoleCalibration
 from asd_stream.streamer.settings import Settings
 
 if TYPE_CHECKING:
-    from asd_stream.models.asr.whisper_network import Whisper
+    from asd_stream.models.asr.recogniser import Recogniser
     from asd_stream.models.score.model import ScoreModel
-    from asd_stream.models.voice.embedders import SpeakerModel
+    from asd_stream.models.voice.age import AgeJudge
+    from asd_stream.models.voice.embedders import Embedder
     from asd_stream.models.voice.model import VoiceModel
 
 
 @dataclass(frozen=True)
 class Models:
-    whisper: "Whisper"
+    """Every model that the engine runs. They hold nothing of a session, so any number of sessions can share them."""
+
     voice: "VoiceModel"
-    speaker: "SpeakerModel"
+    """The segmenter's network."""
+    embedder: "Embedder"
+    age_judge: "AgeJudge"
+    recogniser: "Recogniser"
     score: "ScoreModel"
 
     @property
-    def revisions(self) -> dict[str, dict[str, str]]:
-        checkpoint = self.whisper.checkpoint
-        return {
-            "asr": {"name": checkpoint.name, "revision": checkpoint.revision, "device": self.whisper.device},
-            "speaker": {"name": self.speaker.name, "revision": self.speaker.revision},
-            **self.score.revisions,
-        }
+    def identities(self) -> dict[str, ModelIdentity]:
+        speaker = ModelIdentity(name=self.embedder.name, revision=self.embedder.revision)
+        return {"asr": self.recogniser.identity, "speaker": speaker, **self.score.identities}
+
+    @property
+    def calibration(self) -> RoleCalibration:
+        return RoleCalibration(embedding=self.embedder.calibration, age=self.age_judge.calibration)
 
 
 def thread_count(settings: Settings) -> int:
-    """A cluster's job may be allowed only some of the cores."""
+    """The setting, or else the cores that this process may use: on a cluster, not all of the machine's."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return settings.threads or min(8, cores or 1)
 
 
-def load_whisper(settings: Settings) -> "Whisper":
+def load_recogniser(settings: Settings) -> "Recogniser":
     """Two workers with half the threads each: a second thread hardly speeds up one decoding."""
-    from asd_stream.models.asr.whisper_network import Whisper, whisper_checkpoint
+    from asd_stream.models.asr.whisper import Whisper
+    from asd_stream.models.asr.whisper_network import WhisperNetwork, whisper_checkpoint
 
     asr, threads = settings.asr, thread_count(settings)
-    return Whisper(
+    network = WhisperNetwork(
         whisper_checkpoint(asr.model),
         device=settings.device,
         threads=threads,
@@ -50,27 +58,35 @@ def load_whisper(settings: Settings) -> "Whisper":
         window_s=asr.window_s,
         beam=asr.beam,
     )
+    return Whisper(network)
+
+
+def load_score(name: str, threads: int) -> "ScoreModel":
+    """Sessions, review, batch and evaluation all load their score model here. `threads` are for its BERT."""
+    import torch
+
+    from asd_stream.models.score.model import read_score_model
+
+    torch.set_num_threads(1)  # Its networks are small, and more threads would only spin against the others.
+    return read_score_model(name, threads=threads)
 
 
 def load_models(settings: Settings) -> Models:
-    """The imports are here since they take seconds, and a microphone is recording meanwhile."""
     from threadpoolctl import threadpool_limits
 
     from asd_stream.models.asr.whisper_network import whisper_checkpoint
 
-    threadpool_limits(1, "blas")  # More threads round the spectra otherwise, which is enough to change a doubtful word.
-    whisper_checkpoint(settings.asr.model)  # A first download stays on this thread, where Ctrl-C reaches it.
+    threadpool_limits(1, "blas")  # Spectra round differently with more threads, which can change a doubtful word.
+    whisper_checkpoint(settings.asr.model)  # Ctrl-C could not end a first download in the executor's thread.
     with ThreadPoolExecutor(1) as loader:
-        whisper = loader.submit(load_whisper, settings)
-        import torch
-
-        from asd_stream.models.score.model import load_score_model
-        from asd_stream.models.voice.embedders import load_speaker_model
+        recogniser = loader.submit(load_recogniser, settings)
+        from asd_stream.models.voice.age import BundledAgeJudge
+        from asd_stream.models.voice.embedders import load_embedder
         from asd_stream.models.voice.model import VoiceModel
 
-        torch.set_num_threads(1)  # Its networks are small, and more threads would only spin against Whisper's.
-        speaker = load_speaker_model(settings.speaker.model)
-        score = load_score_model(settings.score.model, threads=max(1, thread_count(settings) // 2))
+        score = load_score(settings.score.model, max(1, thread_count(settings) // 2))
+        voice = VoiceModel()
+        embedder = load_embedder(settings.speaker.model, voice)
         import opensmile  # noqa: F401  Or the first utterance would wait for it.
 
-        return Models(whisper.result(), VoiceModel(), speaker, score)
+        return Models(voice, embedder, BundledAgeJudge(voice), recogniser.result(), score)

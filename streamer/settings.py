@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from asd_stream.configs import PRESETS
+from asd_stream.models.checkpoints import is_whisper_size
 from asd_stream.models.errors import SettingsError
 from asd_stream.models.score.card import StreamName, TurnOrder, ZScores
 from asd_stream.streamer.validation import AnyCase, Frozen, validated
@@ -75,6 +76,8 @@ class TrainingSettings(Frozen):
 
 
 class Settings(Frozen):
+    """Every setting. `configs/default.toml` says what each means, and is the one place that gives its default."""
+
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase]
     threads: int = Field(ge=0, le=256)
     speech: SpeechSettings
@@ -93,7 +96,24 @@ def load_settings(config: str | Path = "default", **options: str | None) -> Sett
             section, key = _OPTIONS.get(name, ("", name))
             values = _overlaid(values, {section: {key: value}} if section else {key: value})
             settings = validated(Settings, values, f"--{name.replace('_', '-')}")
-    return settings
+    return _with_whole_paths(settings)
+
+
+def stored_settings(values: Mapping[str, Any], where: str, asr_model: str | None = None) -> Settings:
+    """The settings in a `session.json`. Any that its release did not have take their defaults."""
+    values = _overlaid(_overlaid(_read(PRESETS["default"]), values), {"asr": {"model": asr_model}} if asr_model else {})
+    return _with_whole_paths(validated(Settings, values, where))
+
+
+def _with_whole_paths(settings: Settings) -> Settings:
+    """A model's folder must still be found by a later review, or by a worker, that runs in another folder."""
+    changes = {}
+    for name in ("asr", "speaker", "score"):
+        section = getattr(settings, name)
+        built_in = is_whisper_size(section.model) if name == "asr" else section.model == "bundled"
+        if not built_in and (folder := Path(section.model).expanduser()).is_dir():
+            changes[name] = section.model_copy(update={"model": str(folder.resolve())})
+    return settings.model_copy(update=changes)
 
 
 def _read(path: Path) -> dict[str, Any]:

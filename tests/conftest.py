@@ -19,6 +19,13 @@ def pytest_collection_modifyitems():
     drop_speechbrain_redirects()
 
 
+@pytest.fixture(autouse=True)
+def fault_log(tmp_path_factory, monkeypatch):
+    """Where this test's faults are logged, in place of the user's own log."""
+    monkeypatch.setenv("ASD_STREAM_LOG", str(path := tmp_path_factory.mktemp("faults") / "faults.log"))
+    return path
+
+
 @pytest.fixture(scope="session")
 def settings():
     return load_settings(asr_model="tiny", language="en")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from asd_stream.options.analysis import add_facts, add_settings, facts_from, settings_from
 from asd_stream.options.reading import add_reading, language_from, reading_from
+from asd_stream.terminal.messages import say
 
 _TOTALS = {
     "done": "analysed",
@@ -35,7 +36,6 @@ def run(options: Namespace) -> int:
     from asd_stream.offline.batch.planning import plan
     from asd_stream.offline.batch.running import run_jobs
     from asd_stream.offline.study.folder import PAGE, TABLE
-    from asd_stream.terminal.view import say
 
     settings = settings_from(options)
     language = language_from(options, settings)

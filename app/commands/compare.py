@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from asd_stream.models.errors import InputError, SettingsError
 from asd_stream.options.reading import add_reading, reading_from
+from asd_stream.terminal.messages import say
 
 if TYPE_CHECKING:
     from asd_stream.streamer.storage.folder import SessionFolder
@@ -28,7 +29,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from asd_stream.offline.batch.planning import session_folders
     from asd_stream.offline.comparing import compare, results_of
-    from asd_stream.terminal.view import say
 
     if not 0 <= options.collar <= 10:
         raise SettingsError("--collar should be from 0 to 10 seconds.")

@@ -35,8 +35,8 @@ def run(options: Namespace) -> int:
 def _microphone(options: Namespace) -> tuple[bool, str]:
     import numpy as np
 
-    from asd_stream.streamer.audio.blocks import blocks_of
     from asd_stream.streamer.audio.microphone import Microphone
+    from asd_stream.streamer.audio.reading import blocks_of
 
     microphone = Microphone(options.input_device, keep_audio=False, seconds=5)
     peak_db = 20 * np.log10(np.abs(np.concatenate([*blocks_of(microphone)])).max(initial=0) + 1e-5)
@@ -55,8 +55,9 @@ def _disk(options: Namespace) -> tuple[bool, str]:
 def _speed(options: Namespace) -> tuple[bool, str]:
     from contextlib import closing
 
+    from asd_stream.streamer.analysis import Analysis
     from asd_stream.streamer.asr.scheduling import Scheduler
-    from asd_stream.streamer.audio.blocks import blocks_of
+    from asd_stream.streamer.audio.reading import blocks_of
     from asd_stream.streamer.audio.sources import FileSource, Span
     from asd_stream.streamer.engine import Engine
     from asd_stream.streamer.loading import load_models
@@ -65,11 +66,12 @@ def _speed(options: Namespace) -> tuple[bool, str]:
 
     settings = settings_from(options)
     models = load_models(settings)
-    with closing(Engine(models, settings, Log(), Evidence(), channels=1, scheduler=Scheduler)) as engine:
+    with closing(Engine(models, settings, Analysis(Log(), Evidence()), channels=1, scheduler=Scheduler)) as engine:
         began = time.perf_counter()
         for samples in blocks_of(FileSource(Span(DEMO, 0, _TRIAL_S))):
             engine.push(samples)
         engine.finish()
+    used = models.recogniser.identity
     share = (time.perf_counter() - began) / _TRIAL_S
-    finding = f"{models.whisper.checkpoint.name} on {models.whisper.device} needs {share:.0%} of real time."
+    finding = f"{used.name} on {used.device} needs {share:.0%} of real time."
     return (True, finding) if share < 0.7 else (False, f"{finding} Words will come late; try --config light.")

@@ -11,6 +11,7 @@ from pathlib import Path
 from asd_stream.models.errors import InputError, SettingsError
 from asd_stream.options.analysis import positive
 from asd_stream.options.reading import add_reading, reading_from
+from asd_stream.terminal.messages import say
 
 _LEAST_S = 3
 
@@ -36,26 +37,26 @@ def run(options: Namespace) -> None:
     if options.out.exists():
         raise InputError(f"{options.out} exists. Give another --out.")
     from asd_stream.models.audio import RATE
-    from asd_stream.models.voice.embedders import load_speaker_model
+    from asd_stream.models.voice.embedders import load_embedder
     from asd_stream.models.voice.model import VoiceModel
     from asd_stream.offline.speakers.labelled import by_transcript, one_person
     from asd_stream.streamer.audio.microphone import Microphone
     from asd_stream.streamer.audio.sources import FileSource, Source
     from asd_stream.streamer.settings import load_settings
     from asd_stream.streamer.speakers.profiles import save_profile
-    from asd_stream.terminal.view import say
 
-    model, speaker, speech = VoiceModel(), load_speaker_model(options.speaker_model), load_settings().speech
+    model, speech = VoiceModel(), load_settings().speech
+    embedder = load_embedder(options.speaker_model, model)
     if options.labels:
-        samples = list(by_transcript(options.recordings[0], options.labels, reading_from(options), model))
+        samples = list(by_transcript(options.recordings[0], options.labels, reading_from(options)))
     else:
         sources: list[Source] = [FileSource(path) for path in options.recordings]
         if options.mic:
             sources.append(Microphone(options.input_device, keep_audio=False, seconds=options.mic))
             say(f"Talk for {options.mic:g} s, as you would to a child. The audio is not kept.")
         samples = [sample for source in sources for sample in one_person(source, options.role, speech, model)]
-    if sum(len(sample.audio) for sample in samples) < _LEAST_S * RATE:
+    if sum(len(sample.voice.audio) for sample in samples) < _LEAST_S * RATE:
         raise InputError(f"Under {_LEAST_S} s of speech was found. Give 20 s or more.")
-    save_profile(options.out, [sample.example(speaker) for sample in samples], speaker.revision)
+    save_profile(options.out, [sample.example(embedder) for sample in samples], embedder.revision)
     counts = ", ".join(f"{count} {role}" for role, count in Counter(sample.role for sample in samples).items())
     say(f"Saved in {options.out}, from these utterances: {counts}. Use it with --voice {options.out}")

@@ -35,11 +35,10 @@ def run(options: Namespace) -> None:
 
 
 def _score(options: Namespace, settings: "Settings") -> str | None:
-    from asd_stream.models.score.model import load_score_model
     from asd_stream.offline.training.evaluate import check_unseen, evaluate
-    from asd_stream.streamer.loading import thread_count
+    from asd_stream.streamer.loading import load_score, thread_count
 
-    model = load_score_model(settings.score.model, threads=thread_count(settings))
+    model = load_score(settings.score.model, thread_count(settings))
     if not (cohort := cohort_from(options, settings, partial(check_unseen, model.card))):
         return None
     basis, results = evaluate(model, cohort, settings, options.out, ignore_scope=options.ignore_scope)

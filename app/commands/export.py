@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from asd_stream.models.errors import InputError, SettingsError
+from asd_stream.terminal.messages import say
 
 _ALIASES = {"webvtt": "vtt", "praat": "textgrid", "excel": "xlsx"}
 
@@ -33,7 +34,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from asd_stream.offline.batch.planning import session_folders
     from asd_stream.offline.exporting import WRITERS, document_of, write_numbers
-    from asd_stream.terminal.view import say
 
     folders = session_folders(options.sessions)
     formats, one_file = _formats(options, {suffix.lower(): name for name, (suffix, _) in WRITERS.items()})

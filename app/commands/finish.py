@@ -14,8 +14,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from asd_stream.offline.finishing import finish_session
-    from asd_stream.streamer.storage.folder import SessionFolder
 
-    folder = SessionFolder.open(options.folder)
-    added = finish_session(folder, options.asr_model)
-    print(f"{folder.path} is whole. Utterances added: {added}.")
+    added = finish_session(options.folder, options.asr_model)
+    print(f"{options.folder} is whole. Utterances added: {added}.")

@@ -8,9 +8,13 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
+from asd_stream.streamer.participants import same_participant
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("participant", metavar="PARTICIPANT", help="the code, in any letter case")
+    parser.add_argument(
+        "participant", metavar="PARTICIPANT", help="the code; letter case and leading zeros do not matter"
+    )
     parser.add_argument(
         "folders", nargs="*", type=Path, default=[Path()], metavar="DIR", help="where to look; here if not given"
     )
@@ -31,7 +35,7 @@ def run(options: Namespace) -> int:
         return 1
     if not options.yes:
         print("This cannot be undone. To erase them, type the participant's code: ", end="", flush=True)
-        if sys.stdin.readline().strip().casefold() != options.participant.strip().casefold():
+        if not same_participant(sys.stdin.readline(), options.participant):
             print("\nNothing was erased.")
             return 1
     erase(found)

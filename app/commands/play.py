@@ -1,13 +1,13 @@
 """Play a stored session to the dashboard and WebSocket, with no model loaded."""
 
 import sys
-import time
 from argparse import ArgumentParser, Namespace
-from contextlib import suppress
 from pathlib import Path
 
 from asd_stream.options.analysis import positive
 from asd_stream.options.serving import add_serving, server_from
+from asd_stream.terminal.messages import say
+from asd_stream.terminal.signals import wait_for_signal
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,19 +19,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from asd_stream.offline.playback import as_one_run, play
+    from asd_stream.streamer.session.handle import SessionHandle
     from asd_stream.streamer.storage.folder import SessionFolder
     from asd_stream.streamer.storage.log import Log, read_events
-    from asd_stream.streamer.web.routes import Served
-    from asd_stream.terminal.view import print_json, print_lines, say
+    from asd_stream.terminal.printing import BackgroundPrinter
 
     events, log = list(read_events(SessionFolder.open(options.session).events)), Log()
-    (print_json if options.json else print_lines)(log)
+    printer = BackgroundPrinter(log.lines, as_json=options.json)
     with server_from(options) as server:
-        server.start(Served(log))
+        server.start(SessionHandle(log.lines))
         say(f"Dashboard: {server.url}")
         play(as_one_run(events, blind=options.blind), log, options.speed)
+        printer.finish()
         if sys.stdin.isatty() and sys.stdout.isatty():
-            say("The session has ended. Ctrl-C quits.")
-            with suppress(KeyboardInterrupt):
-                while True:
-                    time.sleep(1)
+            wait_for_signal(lambda: say("The session has ended. Ctrl-C quits."))

@@ -19,7 +19,7 @@ def run(options: Namespace) -> None:
     folder = SessionFolder.open(options.folder)
     if options.out.resolve().is_relative_to(folder.path.resolve()):
         raise InputError("A copy inside the folder would miss later corrections and redactions. Give another --out.")
-    html = render_report(folder.read(), folder.description(), transcript=options.transcript)
+    html = render_report(folder.read(), folder.info(), transcript=options.transcript)
     try:
         options.out.touch(0o600, exist_ok=False)
         options.out.write_text(html, encoding="utf-8")

@@ -1,10 +1,10 @@
 """Score stored sessions again with another model, without transcribing."""
 
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
 from pathlib import Path
 
 from asd_stream.models.errors import InputError
+from asd_stream.terminal.messages import say
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,22 +15,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from asd_stream.offline.batch.planning import session_folders
-    from asd_stream.offline.batch.running import with_whole_paths
-    from asd_stream.offline.rescoring import load_score, model_stamp, rescore
+    from asd_stream.offline.rescoring import model_stamp, rescore
     from asd_stream.offline.study.folder import is_study, rewrite_study
+    from asd_stream.streamer.loading import load_score, thread_count
     from asd_stream.streamer.settings import load_settings
-    from asd_stream.terminal.view import say
+    from asd_stream.streamer.storage.store import SessionStore
 
-    folders, settings = (
-        session_folders(options.sessions),
-        with_whole_paths(load_settings(score_model=options.score_model)),
-    )
-    model, stamp, failed = load_score(settings), model_stamp(settings.score.model, "score"), False
+    folders, settings = session_folders(options.sessions), load_settings(score_model=options.score_model)
+    model = load_score(settings.score.model, thread_count(settings))
+    stamp, failed = model_stamp(settings.score.model, "score"), False
     for number, folder in enumerate(folders, 1):
         try:
-            with ExitStack() as stack:
-                stack.callback(folder.lock().release)
-                rescore(folder, model, stamp)
+            with SessionStore(folder) as store:
+                rescore(store, model, stamp)
             say(f"[{number}/{len(folders)}] {folder.path.name}: scored.")
         except (InputError, OSError) as error:
             failed = True

@@ -1,10 +1,11 @@
 """Transcribe a session again from its audio with a better preset, keeping its roles and corrections."""
 
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from asd_stream.options.analysis import settings_from
+from asd_stream.terminal.messages import say
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,15 +21,19 @@ def run(options: Namespace) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
+    from asd_stream.streamer.session.owner import SessionOwner
     from asd_stream.streamer.session.retranscription import transcribe_again
     from asd_stream.streamer.session.review import Review
-    from asd_stream.terminal.view import say
+    from asd_stream.streamer.storage.recordings import relocate_audio
+    from asd_stream.streamer.storage.store import SessionStore
 
     settings = settings_from(options)
-    with closing(Review.open(options.folder)) as review, Progress(console=Console(stderr=True)) as bar:
+    with closing(SessionOwner(SessionStore.open(options.folder))) as owner, ExitStack() as stack:
         if options.audio:
-            review.folder.relocate_audio(options.audio)
+            relocate_audio(owner.store, options.audio)
+        stack.callback(Review(owner).save)
+        bar = stack.enter_context(Progress(console=Console(stderr=True)))
         task = bar.add_task("Transcribing", total=None)
-        for progress in transcribe_again(review.folder, review.desk, settings):
+        for progress in transcribe_again(owner, settings):
             bar.update(task, completed=progress.done, total=progress.total)
     say(f"Saved in {options.folder}")

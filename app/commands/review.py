@@ -1,14 +1,14 @@
 """Hear, check and correct a session in the browser, or list a folder of sessions."""
 
 import signal
-import sys
-import time
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from asd_stream.models.errors import InputError, SettingsError
 from asd_stream.options.serving import add_serving, server_from
+from asd_stream.terminal.messages import say
+from asd_stream.terminal.signals import handling_signals, wait_for_signal
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,30 +23,27 @@ def run(options: Namespace) -> None:
     from asd_stream.streamer.session.library import SessionLibrary
     from asd_stream.streamer.session.review import Review
     from asd_stream.streamer.settings import load_settings
-    from asd_stream.streamer.web.routes import Served
+    from asd_stream.streamer.storage.folder import is_session
 
     again = load_settings(options.config)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         server = stack.enter_context(server_from(options))
-        if (options.folder / "session.json").is_file():
-            review = stack.enter_context(closing(Review.open(options.folder, again)))
-            if options.audio:
-                review.folder.relocate_audio(options.audio)
+        if is_session(options.folder):
+            review = stack.enter_context(closing(Review.open(options.folder, again, options.audio)))
             if options.blind:
                 review.submit(Blinded())
-            server.start(Served(review.log, review.folder, review.submit, reviewing=True))
+            server.start(review.handle)
         elif options.audio:
             raise SettingsError("--audio is for one session's folder.")
         elif options.folder.is_dir():
             server.start(stack.enter_context(closing(SessionLibrary(options.folder, again, blind=options.blind))))
         else:
             raise InputError(f"{options.folder}: no such folder. Give a session folder.")
-        with suppress(KeyboardInterrupt):
-            print(f"Review: {server.url}\nEvery change is saved as it is made. Ctrl-C quits.", file=sys.stderr)
-            while True:
-                time.sleep(1)
-    _update_study(options.folder.resolve())
+        wait_for_signal(lambda: say(f"Review: {server.url}\nEvery change is saved as it is made. Ctrl-C quits."))
+        # Closing brings the files up to date. A closed terminal signals more than once, and must not cut that short.
+        with handling_signals(lambda: signal.raise_signal(signal.SIGINT), lambda: None):
+            stack.close()
+        _update_study(options.folder.resolve())
 
 
 def _update_study(folder: Path) -> None:

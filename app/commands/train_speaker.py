@@ -8,6 +8,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from asd_stream.options.reading import add_reading, reading_from
+from asd_stream.terminal.messages import say
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,12 +21,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     import torch
 
-    from asd_stream.models.voice.embedders import load_speaker_model
+    from asd_stream.models.voice.embedders import load_embedder
+    from asd_stream.models.voice.model import VoiceModel
     from asd_stream.offline.speakers.site import train_site_model
-    from asd_stream.terminal.view import say
 
     torch.set_num_threads(1)  # The batches are too small to share.
-    encoder = load_speaker_model(options.speaker_model)
+    encoder = load_embedder(options.speaker_model, VoiceModel())
     table = train_site_model(options.inputs, options.out, encoder, reading_from(options), say)
     for measure, scores in table.items():
         print(f"{measure}, %")

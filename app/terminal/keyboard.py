@@ -11,6 +11,8 @@ _CURSOR_KEY = re.compile(r"\x1b[\[O][\d;]*[A-Za-z~]")
 
 
 class Keyboard:
+    """Gathers keys into lines, on a thread of its own, and gives each finished line to `on_line`."""
+
     def __init__(self, on_line: Callable[[str], None]) -> None:
         self.typed = ""
         """Since the last Enter. Windows gives only whole lines, so there it stays empty."""

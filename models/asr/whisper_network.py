@@ -19,12 +19,12 @@ from faster_whisper.feature_extractor import FeatureExtractor
 from faster_whisper.tokenizer import Tokenizer
 from faster_whisper.transcribe import get_suppressed_tokens
 
-from asd_stream.models.asr.whisper_words import STEPS_PER_S, TimedWord, timed_words, without_loop
+from asd_stream.models.asr.recogniser import TimedWord
+from asd_stream.models.asr.whisper_words import STEPS_PER_S, timed_words, without_loop
 from asd_stream.models.audio import RATE, Floats
-from asd_stream.models.checkpoints import Checkpoint, cached, converted
+from asd_stream.models.checkpoints import Checkpoint, cached, converted, is_whisper_size
 from asd_stream.models.errors import DeviceError, ModelError, first_line
 
-SIZES = {"tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo"}
 FULL_WINDOW_S = 30
 GAP_S = 0.6  # Between the clips of a window. With less, the words of one stray into the next.
 _HOP = 160
@@ -51,14 +51,16 @@ _Decoded = tuple[list[TimedWord], bool]  # A clip's words, and whether decoding 
 
 def whisper_checkpoint(name: str) -> Checkpoint:
     """A size, a hub name or a folder."""
-    return converted(f"openai/whisper-{name}" if name.removesuffix(".en") in SIZES else name)
+    return converted(f"openai/whisper-{name}" if is_whisper_size(name) else name)
 
 
-class Whisper:
+class WhisperNetwork:
+    """The encoder and decoder, which give each clip of a window its words. `Whisper` chooses the windows."""
+
     def __init__(
         self, checkpoint: Checkpoint, *, device: str, threads: int, window_s: float, beam: int, workers: int = 1
     ) -> None:
-        """So many calls as `workers` can run at once. They share the threads and the weights."""
+        """Up to `workers` calls can run at once. They share the threads and the weights."""
         self.checkpoint, self.window_s, self.workers = checkpoint, window_s, workers
         self._beam = beam
         self._vocabulary = tokenizers.Tokenizer.from_file(str(self.checkpoint.folder / "tokenizer.json"))
@@ -94,7 +96,10 @@ class Whisper:
         self.device, self.multilingual = device, bool(self._model.is_multilingual)
 
     def _save_silence(self, target: Path) -> str:
-        """The end of a full window that opens with a buzz. Silence that follows no sound is encoded otherwise."""
+        """Encode silence once, for use after every clip.
+
+        It is taken from behind a voice-like buzz, since the encoder treats a wholly silent window differently.
+        """
         time = np.arange(3 * RATE) / RATE
         phase = 2 * np.pi * (130 * time + 8 * np.sin(3 * time))
         buzz = sum(np.sin(harmonic * phase) / harmonic for harmonic in range(1, 30)) * np.sin(4 * np.pi * time) ** 2
@@ -197,6 +202,7 @@ class Whisper:
 
 
 def _led_by(window: Window, at: int) -> Window:
+    """A window that begins with this clip, and has the others only as context."""
     return Window([window.clips[at]], [*window.clips[:at], *window.clips[at + 1 :], *window.context])
 
 

@@ -1,21 +1,15 @@
 """From Whisper's tokens and their alignment to words with times."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from asd_stream.models.asr.recogniser import TimedWord
+
 STEPS_PER_S = 50  # Of the encoder's output.
-
-
-@dataclass(frozen=True)
-class TimedWord:
-    text: str
-    start_s: float
-    end_s: float
-    probability: float
 
 
 @cache

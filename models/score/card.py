@@ -10,7 +10,8 @@ from asd_stream.models.errors import ModelError, first_line
 from asd_stream.models.score.calibration import Calibration
 
 FORMAT_VERSION = 1
-FEATURES_VERSION = 1  # Raise it whenever a stream's numbers change their meaning.
+# Raise it whenever a stream's numbers change their meaning, and go on making the earlier ones for earlier models.
+FEATURES_VERSION = 2
 CARD = "model.json"
 
 StreamName = Literal["lexical", "acoustic", "interaction"]
@@ -23,6 +24,8 @@ class _Part(BaseModel):
 
 
 class FeatureSettings(_Part):
+    """How the streams that the model reads are made."""
+
     version: int = FEATURES_VERSION
     streams: tuple[StreamName, ...]
     bert: str
@@ -32,7 +35,7 @@ class FeatureSettings(_Part):
 
 
 class Scope(_Part):
-    """What is left empty sets no limit."""
+    """Whom the model is for. A field that is left empty sets no limit."""
 
     youngest: float | None = None
     under: float | None = None
@@ -42,6 +45,8 @@ class Scope(_Part):
 
 
 class ScoreCard(_Part):
+    """All of a score model but its weights."""
+
     format_version: int = FORMAT_VERSION
     basis: str
     rests_on: Literal["balance", "exchanges"]

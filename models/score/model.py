@@ -10,6 +10,7 @@ from safetensors.torch import load, save
 
 from asd_stream.models.checkpoints import BUNDLED, converted
 from asd_stream.models.errors import ModelError, first_line
+from asd_stream.models.identity import ModelIdentity
 from asd_stream.models.score.bert import Bert
 from asd_stream.models.score.card import CARD, FEATURES_VERSION, ScoreCard, read_card
 from asd_stream.models.score.predictor import Predictor
@@ -24,20 +25,22 @@ _SAME_BERT = 0.995  # The least cosine. Int8 arithmetic differs a little between
 
 @dataclass(frozen=True)
 class ScoreModel:
+    """A score model, loaded and ready to run."""
+
     card: ScoreCard
     predictor: Predictor
     bert: Bert | None
-    revisions: dict[str, dict[str, str]]
+    identities: dict[str, ModelIdentity]
 
 
-def load_score_model(name: str, *, threads: int) -> ScoreModel:
+def read_score_model(name: str, *, threads: int) -> ScoreModel:
     """`name` is `bundled` or a folder."""
     folder = BUNDLED / "score" if name == "bundled" else Path(name).expanduser()
     card = read_card(folder)
-    if card.features.version != FEATURES_VERSION:
+    if not 1 <= card.features.version <= FEATURES_VERSION:
         raise ModelError(
             f"{name} was trained on features of version {card.features.version}, and this asd-stream makes "
-            f"version {FEATURES_VERSION}. Train it again."
+            f"versions 1 to {FEATURES_VERSION}. Upgrade, or train it again."
         )
     try:
         weights = (folder / WEIGHTS).read_bytes()
@@ -48,16 +51,16 @@ def load_score_model(name: str, *, threads: int) -> ScoreModel:
         raise ModelError(f"Cannot read {folder / WEIGHTS}: {first_line(error)}. Restore it or train again.") from None
     if set(predictor.scalings) != set(card.features.streams):
         raise ModelError(f"{name} has weights for other streams than its {CARD} names. Restore it or train again.")
-    revisions = {"score": {"name": name, "revision": hashlib.sha256(weights).hexdigest()[:16]}}
+    identities = {"score": ModelIdentity(name=name, revision=hashlib.sha256(weights).hexdigest()[:16])}
     if "lexical" not in card.features.streams:
-        return ScoreModel(card, predictor, None, revisions)
+        return ScoreModel(card, predictor, None, identities)
     source = card.features.bert
     bert = Bert(converted(str(folder / source) if source == OWN_BERT else source), threads=threads)
     heard = _probed(bert)
     if probe is None or probe.shape != heard.shape or torch.cosine_similarity(probe, heard, 0) < _SAME_BERT:
         raise ModelError(f"{name} was trained on another BERT than '{source}' now is. Restore that one or train again.")
-    revisions["bert"] = {"name": source, "revision": bert.checkpoint.revision}
-    return ScoreModel(card, predictor, bert, revisions)
+    identities["bert"] = ModelIdentity(name=source, revision=bert.checkpoint.revision)
+    return ScoreModel(card, predictor, bert, identities)
 
 
 def save_score_model(folder: Path, card: ScoreCard, predictor: Predictor, bert: Bert | None) -> None:

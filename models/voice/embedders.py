@@ -6,6 +6,7 @@ import shutil
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -14,33 +15,52 @@ from safetensors.torch import load_file, save_file
 from asd_stream.models.audio import RATE, Floats
 from asd_stream.models.checkpoints import cached, download, fingerprint
 from asd_stream.models.errors import ModelError, first_line
-from asd_stream.models.voice.model import WEIGHTS, side_by_side
+from asd_stream.models.voice.calibration import BUNDLED_ROLES, EmbeddingCalibration
+from asd_stream.models.voice.model import WEIGHTS, VoiceModel, VoiceSample, side_by_side
 from asd_stream.models.voice.protonet import ProtoNet
 
 FORMAT_VERSION = 1
 _CARD, _HEAD = "speaker-model.json", "protonet.safetensors"
 
 
-class SpeakerModel:
-    """The bundled x-vector and ProtoNet. Segmentation has run both already, and passes on what it got."""
+class Embedder(Protocol):
+    """Turns speech into a vector that is alike for one person's utterances."""
 
-    def __init__(self) -> None:
-        self.name, self.revision = "bundled", _digest(WEIGHTS)
+    name: str
+    revision: str
+    """Embeddings of two revisions cannot be compared."""
+    calibration: EmbeddingCalibration
 
-    def xvector(self, audio: Floats, bundled_xvector: Floats) -> Floats:
-        return bundled_xvector
+    def xvector(self, sample: VoiceSample) -> Floats:
+        """The vector before any ProtoNet, on which a site can train its own."""
 
-    def embed(self, audio: Floats, bundled_xvector: Floats, bundled_embedding: Floats) -> Floats:
+    def embed(self, sample: VoiceSample) -> Floats:
         """Of unit length."""
-        return bundled_embedding
 
 
-class SpeechBrainModel(SpeakerModel):
+class BundledEmbedder:
+    """The bundled x-vector beside its ProtoNet projection."""
+
+    def __init__(self, voice: VoiceModel) -> None:
+        self.name, self.revision, self.calibration = "bundled", _digest(WEIGHTS), BUNDLED_ROLES.embedding
+        self._voice = voice
+
+    def xvector(self, sample: VoiceSample) -> Floats:
+        return np.asarray(self._voice.impressions(sample).xvectors[0])
+
+    def embed(self, sample: VoiceSample) -> Floats:
+        return np.asarray(self._voice.impressions(sample).embeddings[0])
+
+
+class SpeechBrainEmbedder:
+    """Any of SpeechBrain's speaker models. They come with no calibration, so the bundled one stands in."""
+
     def __init__(self, name: str) -> None:
         from speechbrain.inference.classifiers import EncoderClassifier
         from speechbrain.utils.fetching import FetchConfig, LocalStrategy
 
         drop_speechbrain_redirects()
+        self.calibration = BUNDLED_ROLES.embedding
         folder = Path(name).expanduser()
         if folder.is_dir():
             self.name, self.revision = str(folder.resolve()), fingerprint(folder)
@@ -61,25 +81,26 @@ class SpeechBrainModel(SpeakerModel):
             raise ModelError(f"Cannot load '{name}' as a SpeechBrain speaker model: {first_line(error)}.") from error
 
     @torch.inference_mode()
-    def xvector(self, audio: Floats, bundled_xvector: Floats) -> Floats:
-        samples = torch.from_numpy(np.pad(audio, (0, max(0, RATE // 2 - len(audio))), mode="wrap"))
+    def xvector(self, sample: VoiceSample) -> Floats:
+        samples = torch.from_numpy(np.pad(sample.audio, (0, max(0, RATE // 2 - len(sample.audio))), mode="wrap"))
         with torch.random.fork_rng(devices=[]):  # SpeechBrain's pooling adds noise, which should not vary by run.
             torch.default_generator.manual_seed(0)
             vector = self._encoder.encode_batch(samples, normalize=hasattr(self._encoder.hparams, "mean_var_norm_emb"))
         return torch.nn.functional.normalize(vector.flatten(), dim=0).numpy()
 
-    def embed(self, audio: Floats, bundled_xvector: Floats, bundled_embedding: Floats) -> Floats:
-        return self.xvector(audio, bundled_xvector)
+    def embed(self, sample: VoiceSample) -> Floats:
+        return self.xvector(sample)
 
 
-class SiteModel(SpeakerModel):
+class SiteEmbedder:
     """A ProtoNet from `asd-stream train-speaker`, on the x-vectors that it was trained on."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, voice: VoiceModel) -> None:
         card = json.loads((folder / _CARD).read_bytes())
         if card["format_version"] > FORMAT_VERSION:
             raise ModelError(f"{folder} has format version {card['format_version']}. Upgrade asd-stream to use it.")
-        self._base = load_speaker_model(card["encoder"])
+        self._base = load_embedder(card["encoder"], voice)
+        self.calibration = self._base.calibration
         if self._base.revision != card["encoder_revision"]:
             raise ModelError(f"{folder} was trained on another revision of '{card['encoder']}'. Train it again.")
         self.name, self.revision = str(folder.resolve()), _digest(folder / _HEAD)
@@ -88,22 +109,26 @@ class SiteModel(SpeakerModel):
         self._head.load_state_dict(weights)
 
     @staticmethod
-    def save(folder: Path, head: ProtoNet, encoder: SpeakerModel, notes: dict[str, object]) -> None:
+    def save(folder: Path, head: ProtoNet, encoder: Embedder, notes: dict[str, object]) -> None:
         save_file(head.state_dict(), folder / _HEAD)
         card = {"format_version": FORMAT_VERSION, "encoder": encoder.name, "encoder_revision": encoder.revision}
         (folder / _CARD).write_text(json.dumps(card | notes, indent=2), encoding="utf-8")
 
+    def xvector(self, sample: VoiceSample) -> Floats:
+        return self._base.xvector(sample)
+
     @torch.inference_mode()
-    def embed(self, audio: Floats, bundled_xvector: Floats, bundled_embedding: Floats) -> Floats:
-        xvectors = torch.from_numpy(self._base.xvector(audio, bundled_xvector))[None]
+    def embed(self, sample: VoiceSample) -> Floats:
+        xvectors = torch.from_numpy(self.xvector(sample))[None]
         return side_by_side(xvectors, self._head(xvectors))[0].numpy()
 
 
-def load_speaker_model(name: str) -> SpeakerModel:
+def load_embedder(name: str, voice: VoiceModel) -> Embedder:
+    """`name` is what `--speaker-model` takes."""
     if name == "bundled":
-        return SpeakerModel()
+        return BundledEmbedder(voice)
     folder = Path(name).expanduser()
-    return SiteModel(folder) if (folder / _CARD).is_file() else SpeechBrainModel(name)
+    return SiteEmbedder(folder, voice) if (folder / _CARD).is_file() else SpeechBrainEmbedder(name)
 
 
 def drop_speechbrain_redirects() -> None:

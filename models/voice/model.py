@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 
 from asd_stream.models.audio import Floats
 from asd_stream.models.checkpoints import BUNDLED
-from asd_stream.models.voice.xvector import FRAME, VoiceNetwork, power_spectra
+from asd_stream.models.voice.xvector import VOICE_FRAME, VoiceNetwork, power_spectra
 
 WEIGHTS = BUNDLED / "voice" / "weights.safetensors"
 CONTEXT = 16  # Frames on each side that noticeably affect a frame's features.
@@ -18,7 +18,7 @@ CONTEXT = 16  # Frames on each side that noticeably affect a frame's features.
 
 @dataclass(frozen=True)
 class Impressions:
-    """One row for each stretch."""
+    """What the network makes of some stretches of audio: one row for each."""
 
     xvectors: Floats
     embeddings: Floats
@@ -28,12 +28,23 @@ class Impressions:
     ages: Floats
 
 
+@dataclass(frozen=True)
+class VoiceSample:
+    """One person's speech, for an embedder or an age judge."""
+
+    audio: Floats
+    impressions: Impressions | None = None
+    """If the segmenter has run the bundled network on it already, the result, in the first row."""
+
+
 def side_by_side(xvectors: torch.Tensor, projections: torch.Tensor) -> torch.Tensor:
     """The ProtoNet's 32 values part two voices well, but alone they keep too little to tell a third from both."""
     return torch.cat([xvectors * 0.8**0.5, torch.nn.functional.normalize(projections) * 0.2**0.5], 1)
 
 
 class VoiceModel:
+    """The bundled network, ready to run. The segmenter, the embedder and the age judge share it, and so its work."""
+
     def __init__(self, weights: Path = WEIGHTS) -> None:
         self._network = VoiceNetwork()
         self._network.load_state_dict(load_file(weights))
@@ -41,10 +52,13 @@ class VoiceModel:
 
     @torch.inference_mode()
     def frames(self, audio: Floats) -> Floats:
-        """(samples // FRAME, 2 * channels): each frame's features and their squares, ready to be averaged."""
-        padded = np.pad(audio, (0, max(0, CONTEXT * FRAME - len(audio))), mode="wrap")
+        """(samples // VOICE_FRAME, 2 * channels): each frame's features and their squares, ready to be averaged."""
+        padded = np.pad(audio, (0, max(0, CONTEXT * VOICE_FRAME - len(audio))), mode="wrap")
         frames = self._network.frames(self._network.bands(power_spectra(torch.from_numpy(padded)[None])))[0]
-        return torch.cat([frames, frames.square()], 1)[: max(1, len(audio) // FRAME)].numpy()
+        return torch.cat([frames, frames.square()], 1)[: max(1, len(audio) // VOICE_FRAME)].numpy()
+
+    def impressions(self, sample: VoiceSample) -> Impressions:
+        return sample.impressions or self.hear([self.frames(sample.audio).mean(0)])
 
     @torch.inference_mode()
     def hear(self, means: ArrayLike) -> Impressions:

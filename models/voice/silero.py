@@ -6,11 +6,12 @@ from faster_whisper.vad import get_vad_model
 
 from asd_stream.models.audio import Floats
 
-FRAME = 512
 _CONTEXT = 64
 
 
 class Silero:
+    """The detector for one stream of audio."""
+
     def __init__(self) -> None:
         onnxruntime.disable_telemetry_events()  # A host program may have loaded it before the environment was set.
         self._session = get_vad_model().session  # The wrapper around it starts afresh on each call.

@@ -12,7 +12,7 @@ from asd_stream.models.voice.protonet import ProtoNet
 FFT = 512
 HOP = 160
 BANDS = 64
-FRAME = 2 * HOP  # Spectra are stacked in pairs, which halves the cost and doubles the context.
+VOICE_FRAME = 2 * HOP  # Spectra are stacked in pairs, which halves the cost and doubles the context.
 WIDTH = 192
 CHANNELS = (320, 320, 320, 320, 640)
 KERNELS = (3, 3, 3, 1, 1)

@@ -6,23 +6,23 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from asd_stream.models.errors import InputError
 from asd_stream.offline.batch.jobs import Job
-from asd_stream.offline.batch.stamps import Stamp, origin_of
+from asd_stream.offline.batch.stamps import origin_of
 from asd_stream.offline.study.folder import OWN_FILES
 from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.storage.info import BatchOrigin, BatchStamp
 
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
-_Origin = dict[str, Any]
 
 
 def folders_for(jobs: Sequence[Job], study: Path) -> list[Path]:
-    stamps: dict[str, Stamp] = {}
+    stamps: dict[str, BatchStamp] = {}
     for path in sorted(study.iterdir()):
-        with suppress(InputError, KeyError):
-            stamps[path.name] = SessionFolder(path).description()["batch"]
+        with suppress(InputError):
+            if stamp := SessionFolder.open(path).info().batch:
+                stamps[path.name] = stamp
     origins, names = [origin_of(job) for job in jobs], dict[int, str]()
     for same in _SAMENESS:
         for place, (job, origin) in enumerate(zip(jobs, origins, strict=True)):
@@ -37,26 +37,26 @@ def folders_for(jobs: Sequence[Job], study: Path) -> list[Path]:
     return [study / names[place] for place in range(len(jobs))]
 
 
-def _agree(origin: _Origin, stamp: Stamp, *keys: str) -> bool:
-    return all(origin[key] == stamp["origin"][key] for key in keys)
+def _agree(origin: BatchOrigin, stamp: BatchStamp, *keys: str) -> bool:
+    return all(getattr(origin, key) == getattr(stamp.origin, key) for key in keys)
 
 
-def _same_visit(job: Job, stamp: Stamp) -> bool:
-    return (job.facts.participant, job.facts.visit) == (stamp["facts"]["participant"], stamp["facts"]["visit"])
+def _same_visit(job: Job, stamp: BatchStamp) -> bool:
+    return (job.facts.participant, job.facts.visit) == (stamp.facts["participant"], stamp.facts["visit"])
 
 
-def _moved(job: Job, origin: _Origin, stamp: Stamp) -> bool:
-    was = Path(stamp["origin"]["path"])
-    return _agree(origin, stamp, "size", "start_s") and was.name == Path(origin["path"]).name and not was.exists()
+def _moved(job: Job, origin: BatchOrigin, stamp: BatchStamp) -> bool:
+    was = Path(stamp.origin.path)
+    return _agree(origin, stamp, "size", "start_s") and was.name == Path(origin.path).name and not was.exists()
 
 
 # From the surest sign that a folder is this job's to the least.
-_SAMENESS: tuple[Callable[[Job, _Origin, Stamp], bool], ...] = (
+_SAMENESS: tuple[Callable[[Job, BatchOrigin, BatchStamp], bool], ...] = (
     lambda job, origin, stamp: _agree(origin, stamp, "path", "start_s", "transcript") and _same_visit(job, stamp),
     lambda job, origin, stamp: _agree(origin, stamp, "path", "start_s"),
     lambda job, origin, stamp: _agree(origin, stamp, "path") and _same_visit(job, stamp),
     lambda job, origin, stamp: (
-        _moved(job, origin, stamp) and Path(origin["path"]).parent.name == Path(stamp["origin"]["path"]).parent.name
+        _moved(job, origin, stamp) and Path(origin.path).parent.name == Path(stamp.origin.path).parent.name
     ),
     _moved,
 )

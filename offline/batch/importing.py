@@ -1,31 +1,27 @@
 """Make a session folder from a human transcript, running only the stages that it leaves to do."""
 
-import math
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from itertools import count
-from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from asd_stream.models.acoustics import describe
-from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
+from asd_stream.models.audio import Floats, to_samples, to_seconds
 from asd_stream.models.errors import InputError
 from asd_stream.offline.batch.jobs import Job
 from asd_stream.offline.formats.reading import Imported
-from asd_stream.streamer.audio.clips import Clip, clips_of
+from asd_stream.streamer.analysis import Analysis
+from asd_stream.streamer.audio.reading import mono_of, utterance_clips
 from asd_stream.streamer.audio.sources import FileSource
-from asd_stream.streamer.corrections.applying import Editor
-from asd_stream.streamer.corrections.splices import with_pitch
-from asd_stream.streamer.events.base import Role
+from asd_stream.streamer.conversation.pitch import with_pitch
 from asd_stream.streamer.events.capture import SessionEnded, SessionStarted
 from asd_stream.streamer.events.estimates import Estimate
-from asd_stream.streamer.events.transcript import Language, Roles, Utterance
+from asd_stream.streamer.events.transcript import Language, Roles, Utterance, Word, with_words
 from asd_stream.streamer.settings import Settings
-from asd_stream.streamer.storage.evidence import Evidence
-from asd_stream.streamer.storage.folder import SessionFolder
-from asd_stream.streamer.storage.log import Log
+from asd_stream.streamer.storage.info import ImportNotes, RecordingPart
+from asd_stream.streamer.storage.store import SessionStore
 
 if TYPE_CHECKING:
     from asd_stream.streamer.loading import Models
@@ -33,59 +29,57 @@ if TYPE_CHECKING:
 _UNSCORED = Estimate(status="withheld", basis="", reason="No score model has been run yet.", exchanges=0)
 _OVERRUN_S = 2  # A transcriber's last mark may fall a little past the end.
 
+_Clips = Iterator[tuple[Utterance, Floats]]
+
 
 def import_session(
-    job: Job, path: Path, settings: Settings, models: "Models | None", on_progress: Callable[[float], None]
-) -> SessionFolder:
-    """With measures but no estimate yet. `models` are needed only for a recording whose transcript has no words."""
-    transcripts = job.transcripts()
+    job: Job, store: SessionStore, settings: Settings, models: "Models | None", on_progress: Callable[[float], None]
+) -> None:
+    """Fill a new session with measures, but no estimate yet. `models` are for a transcript that has no words."""
+    log, transcripts = store.log, job.transcripts()
     given = [each for each in transcripts if each]
     utterances = _joined(job, transcripts)
     warnings = [warning for each in given for warning in each.warnings]
-    folder = SessionFolder.create(path)
     name = " + ".join(dict.fromkeys(file.name for part in job.parts for file in part.files))
-    with closing(Log(folder.events)) as log, closing(Evidence(folder.evidence)) as evidence:
-        log.append(SessionStarted(source="file" if models else "transcript", name=name, facts=job.facts))
-        language = job.language or settings.asr.language
-        duration_s = max((each.end_s for each in utterances if each.end_s is not None), default=None)
-        if job.spans and duration_s is None:
-            warnings.append("The transcript has no times, so its recording was not used.")
-        elif job.spans and duration_s is not None:
-            with closing(FileSource(*job.spans)) as source:
-                length = to_samples(source.duration_s or duration_s or 1)
-                source.start(folder.audio, lambda _: on_progress(source.taken / length), log.append)
-                clips = _described(clips_of(source, utterances), evidence)
-                if models:
-                    utterances, language = _transcribed(clips, models, language)
-                else:
-                    sum(1 for _ in clips)
-            if duration_s > to_seconds(source.taken) + _OVERRUN_S:
-                warnings.append(f"The transcript runs to {duration_s:.0f} s, past the end of its recording.")
-            duration_s = max(duration_s, to_seconds(source.taken))
-        if language != "auto":
-            log.append(Language(code=language))
-        _send(utterances, log, evidence)
-        log.append(SessionEnded(duration_s=duration_s))
-    folder.describe(
+    log.append(SessionStarted(source="file" if models else "transcript", name=name, facts=job.facts))
+    language = job.language or settings.asr.language
+    duration_s = max((each.end_s for each in utterances if each.end_s is not None), default=None)
+    if job.spans and duration_s is None:
+        warnings.append("The transcript has no times, so its recording was not used.")
+    elif job.spans and duration_s is not None:
+        source = FileSource(*job.spans)
+        length = to_samples(source.duration_s or duration_s or 1)
+        with closing(mono_of(source, log.append)) as blocks:
+            clips = _described(utterance_clips(blocks, utterances), store, lambda: on_progress(source.taken / length))
+            if models:
+                utterances, language = _transcribed(clips, models, language)
+            else:
+                deque(clips, maxlen=0)
+        if duration_s > to_seconds(source.taken) + _OVERRUN_S:
+            warnings.append(f"The transcript runs to {duration_s:.0f} s, past the end of its recording.")
+        duration_s = max(duration_s, to_seconds(source.taken))
+    if language != "auto":
+        log.append(Language(code=language))
+    _log_transcript(utterances, store)
+    log.append(SessionEnded(duration_s=duration_s))
+    speakers = {who: role for each in given for who, role in each.roles.items()}
+    store.folder.update_info(
         settings=settings.model_dump(mode="json"),
         source=name,
-        models={"asr": models.revisions["asr"]} if models else {},
-        audio=[span.described for span in job.spans],
-        imported={"speakers": {who: role for each in given for who, role in each.roles.items()}, "warnings": warnings},
+        models={"asr": models.recogniser.identity} if models else {},
+        audio=list(map(RecordingPart.of, job.spans)),
+        imported=ImportNotes(speakers=speakers, warnings=tuple(warnings)),
     )
-    folder.write_views(log.state)
-    return folder
+    store.write_views()
 
 
-def _send(utterances: Sequence[Utterance], log: Log, evidence: Evidence) -> None:
-    editor = Editor(log, evidence)
+def _log_transcript(utterances: Sequence[Utterance], store: SessionStore) -> None:
     for utterance in utterances:
-        log.append(with_pitch(utterance, evidence.pitch(utterance.id)))
+        store.log.append(with_pitch(utterance, store.evidence.pitch(utterance.id)))
     voices = len({each.role for each in utterances})
-    log.append(Roles(voices=voices, confidence=1, in_doubt=False, rests_on=("the transcript",)))
-    editor.clock_s = math.inf
-    editor.refold()
-    log.append(_UNSCORED)
+    store.log.append(Roles(voices=voices, confidence=1, in_doubt=False, rests_on=("the transcript",)))
+    Analysis(store.log, store.evidence).update_measures()
+    store.log.append(_UNSCORED)
 
 
 def _joined(job: Job, transcripts: Sequence[Imported | None]) -> list[Utterance]:
@@ -106,43 +100,24 @@ def _joined(job: Job, transcripts: Sequence[Imported | None]) -> list[Utterance]
     return [each.model_copy(update={"id": id_}) for id_, each in enumerate(utterances, 1)]
 
 
-def _described(clips: Iterator[Clip], evidence: Evidence) -> Iterator[Clip]:
+def _described(clips: _Clips, store: SessionStore, on_each: Callable[[], None]) -> _Clips:
+    """The same clips, each of whose openSMILE descriptors is stored as it goes by."""
     for utterance, audio in clips:
-        evidence.put_descriptors(utterance.id, describe(audio))
+        store.evidence.put_descriptors(utterance.id, describe(audio))
+        on_each()
         yield utterance, audio
 
 
-def _transcribed(clips: Iterator[Clip], models: "Models", language: str) -> tuple[list[Utterance], str]:
+def _transcribed(clips: _Clips, models: "Models", language: str) -> tuple[list[Utterance], str]:
+    """The utterances with the recogniser's words, and the language in which it heard them."""
     from asd_stream.streamer.asr.scheduling import BatchScheduler
-    from asd_stream.streamer.asr.transcription import Transcriber
-    from asd_stream.streamer.segmenting.cutting import Segment
+    from asd_stream.streamer.asr.transcription import Transcriber, segment_of
 
-    ids, heard, pieces = count(), [], []
-    with closing(BatchScheduler(Transcriber(models.whisper, language))) as scheduler:
+    utterances, words = [], dict[int, tuple[Word, ...]]()
+    with closing(BatchScheduler(Transcriber(models.recogniser, language))) as scheduler:
         for utterance, audio in clips:
-            start, own = to_samples(utterance.start_s or 0), []
-            voice = np.array([role == utterance.role for role in get_args(Role)], np.float32)
-            for piece in _pieces(audio):
-                own.append(next(ids))
-                segment = Segment(start=start, end=start + len(piece), audio=piece, lead=0, embedding=voice, id=own[-1])
-                scheduler.submit(segment)
-                start = segment.end
-            pieces.append((utterance, own))
-            heard += [(each.segment.id, each.words) for each in scheduler.collect()]
-        heard += [(each.segment.id, each.words) for each in scheduler.finish()]
-    words_by_id, utterances = dict(heard), []
-    for utterance, own in pieces:
-        words = tuple(word for id_ in own for word in words_by_id[id_])
-        said = {"words": words, "text": "".join(word.text for word in words).strip()}
-        utterances.append(utterance.model_copy(update=said | {"kind": "speech" if words else "vocalisation"}))
-    return utterances, scheduler.transcriber.language or "auto"
-
-
-def _pieces(audio: Floats) -> Iterator[Floats]:
-    """Short enough for Whisper, each cut at the quietest tenth of a second from 13 s to 26 s in."""
-    step, shortest, longest = RATE // 10, 13 * RATE, 26 * RATE
-    while len(audio) > longest:
-        cut = shortest + step * int(np.square(audio[shortest:longest]).reshape(-1, step).sum(1).argmin()) + step // 2
-        yield audio[:cut]
-        audio = audio[cut:]
-    yield audio
+            utterances.append(utterance)
+            scheduler.submit(segment_of(utterance, audio))
+            words |= {each.segment.id: each.words for each in scheduler.collect()}
+        words |= {each.segment.id: each.words for each in scheduler.finish()}
+    return [with_words(each, words[each.id]) for each in utterances], scheduler.transcriber.language or "auto"

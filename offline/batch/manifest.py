@@ -14,6 +14,7 @@ from asd_stream.offline.formats.speakers import to_speakers
 from asd_stream.offline.tables.reading import Row, Table, read_table
 from asd_stream.offline.tables.values import age_between, to_age, to_language
 from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.participants import participant_key
 from asd_stream.streamer.validation import validated
 
 _FILE = r"(_?(file|path))?(_?(name|path))?"
@@ -51,7 +52,7 @@ def jobs_of(manifest: Table, reading: ReadOptions) -> list[Job]:
     """Rows are one session if they share a participant and a visit, and a session name if they have one."""
     sessions: dict[object, list[Row]] = {}
     for row in manifest.rows:
-        key = _participant(row), _label(row, "visit"), _label(row, "session")
+        key = participant_key(_participant(row) or ""), _label(row, "visit"), _label(row, "session")
         sessions.setdefault(key if key[2] or (key[0] and key[1]) else row.line, []).append(row)
     if not sessions:
         raise InputError(f"{manifest.path} has no rows under its header.")

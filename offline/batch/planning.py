@@ -16,7 +16,7 @@ from asd_stream.offline.formats.tabular import table_of
 from asd_stream.offline.study.folder import is_study
 from asd_stream.offline.tables import reading as tables
 from asd_stream.streamer.events.facts import Facts
-from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.storage.folder import INFO, SessionFolder
 
 RECORDINGS = (
     ".3gp", ".aac", ".aif", ".aifc", ".aiff", ".amr", ".avi", ".caf", ".flac", ".m2ts", ".m4a", ".m4v", ".mka", ".mkv",
@@ -70,7 +70,7 @@ def session_folders(inputs: Sequence[Path]) -> list[SessionFolder]:
     """The finished sessions in or under these folders."""
     found: dict[Path, None] = {}
     for path in inputs:
-        if not (sessions := [folder for folder, names in _walk(path) if "session.json" in names]):
+        if not (sessions := [folder for folder, names in _walk(path) if INFO in names]):
             raise InputError(f"{path} is not a session folder, and holds none. Make one with batch.")
         found |= dict.fromkeys(folder.resolve() for folder in sessions)
     return [SessionFolder.open(path) for path in found]
@@ -98,7 +98,7 @@ def _in_manifest(path: Path, reading: ReadOptions, say: Callable[[str], None]) -
 def _in_folder(root: Path, reading: ReadOptions, out: Path | None, say: Callable[[str], None]) -> list[Job]:
     jobs, beside, unused = [], 0, []
     for folder, names in _walk(root, partial(_is_result, out=out)):
-        if "session.json" in names:
+        if INFO in names:
             jobs.append(_stored(folder))
             continue
         paths = [folder / name for name in names if Path(name).suffix.lower() in (*RECORDINGS, *formats.SUFFIXES)]
@@ -126,7 +126,7 @@ def _walk(root: Path, skipped: Callable[[Path], bool] = lambda _: False) -> Iter
     """Each folder and its files' names, in order. Hidden files are left out, and a session's folder is not entered."""
     for place, folders, names in os.walk(root):
         entered = (name for name in folders if name[0] != "." and not skipped(Path(place, name)))
-        folders[:] = [] if "session.json" in names else sorted(entered)
+        folders[:] = [] if INFO in names else sorted(entered)
         yield Path(place), sorted(name for name in names if not name.startswith((".", "~$")))
 
 
@@ -136,7 +136,7 @@ def _is_result(folder: Path, out: Path | None) -> bool:
         return (
             folder == out
             or is_study(folder)
-            or (folder.parent == out and "batch" in SessionFolder(folder).description())
+            or (folder.parent == out and bool(SessionFolder.open(folder).info().batch))
         )
     return False
 

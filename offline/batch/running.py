@@ -17,6 +17,7 @@ from asd_stream.offline.study.folder import TABLE, holding, write_study
 from asd_stream.offline.study.staging import clear_stages
 from asd_stream.streamer.settings import Settings
 from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.storage.info import RecordingPart
 
 _SCORING_SHARE = 0.1  # Of a recording's whole cost.
 
@@ -28,7 +29,7 @@ def run_jobs(
 
     Transcripts get their measures first, since those need no model. Without `estimates`, they stop there.
     """
-    out, recipe = out.resolve(), Recipe.of(with_whole_paths(settings))
+    out, recipe = out.resolve(), Recipe.of(settings)
     outcomes = {place: Outcome(job, None, "failed", job.error) for place, job in enumerate(jobs) if job.error}
     for outcome in outcomes.values():
         print(f"{outcome.job.name}: FAILED: {outcome.error}", file=sys.stderr)
@@ -65,10 +66,10 @@ def run_jobs(
 def _run(tasks: dict[int, Task], scheduler: str | None, title: str) -> Iterator[tuple[int, Outcome]]:
     costs, places, with_whisper = {}, {}, False
     for place, task in tasks.items():
-        job, folder = task.job, SessionFolder(task.folder)
+        job = task.job
         try:
-            if (needed := due(job, task.recipe, folder)) == "nothing":
-                _follow(task, folder)
+            if (needed := due(job, task.recipe, task.folder)) == "nothing":
+                _follow(task)
                 yield place, Outcome(job, task.folder, "unchanged")
                 continue
         except (AsdStreamError, OSError) as error:
@@ -87,13 +88,13 @@ def _run(tasks: dict[int, Task], scheduler: str | None, title: str) -> Iterator[
             yield places[task.folder], outcome
 
 
-def _follow(task: Task, folder: SessionFolder) -> None:
+def _follow(task: Task) -> None:
     """A recording that was moved or copied is still the same, and review needs to know where it is now."""
-    before = folder.description()["batch"]
+    folder = SessionFolder.open(task.folder)
+    before = folder.info().batch
     if (stamp := stamp_of(task.job, task.recipe, before)) != before:
-        folder.describe(
-            batch=stamp, **({} if task.job.stored else {"audio": [each.described for each in task.job.spans]})
-        )
+        audio = {} if task.job.stored else {"audio": list(map(RecordingPart.of, task.job.spans))}
+        folder.update_info(batch=stamp, **audio)
 
 
 def _failures(outcomes: list[Outcome]) -> dict[str, str]:
@@ -102,13 +103,3 @@ def _failures(outcomes: list[Outcome]) -> dict[str, str]:
         if outcome.error:
             failures[outcome.job.name] = f"{failures.get(outcome.job.name, '')} {outcome.error}".strip()
     return failures
-
-
-def with_whole_paths(settings: Settings) -> Settings:
-    """A worker has a working folder of its own."""
-    changes = {}
-    for name in ("asr", "speaker", "score"):
-        section = getattr(settings, name)
-        if section.model != "bundled" and (folder := Path(section.model).expanduser()).is_dir():
-            changes[name] = section.model_copy(update={"model": str(folder.resolve())})
-    return settings.model_copy(update=changes)

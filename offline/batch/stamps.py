@@ -1,20 +1,22 @@
 """What a session folder was made from, kept in its `session.json`, and so what a new run has to do again."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from asd_stream.offline.batch.jobs import Job
-from asd_stream.offline.rescoring import file_digest, model_stamp
+from asd_stream.offline.rescoring import model_stamp
 from asd_stream.streamer.settings import Settings
-from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.storage.files import file_digest
+from asd_stream.streamer.storage.folder import INFO, SessionFolder
+from asd_stream.streamer.storage.info import BatchOrigin, BatchStamp, HashedFile
 
-Stamp = dict[str, Any]
 Due = Literal["nothing", "scoring", "everything"]
 
-_NAMING_FACTS = {"first_speaker", "channels", "voices"}
+_ROLE_HINTS = {"first_speaker", "channels", "voices"}  # Facts that change the analysis, and not only its labelling.
 
 
 @dataclass(frozen=True)
@@ -36,23 +38,22 @@ class Recipe:
         return job.language or self.settings.asr.language
 
 
-def origin_of(job: Job) -> dict[str, Any]:
-    """What tells this session from the study's others."""
-    path = job.stored / "session.json" if job.stored else job.parts[0].files[0]
-    return {
-        "path": str(job.stored or path),
-        "size": path.stat().st_size,
-        "start_s": job.parts[0].start_s if job.parts else 0,
-        "transcript": job.parts[0].transcripts[0].name if job.imported else None,
-    }
+def origin_of(job: Job) -> BatchOrigin:
+    path = job.stored / INFO if job.stored else job.parts[0].files[0]
+    return BatchOrigin(
+        path=str(job.stored or path),
+        size=path.stat().st_size,
+        start_s=job.parts[0].start_s if job.parts else 0,
+        transcript=job.parts[0].transcripts[0].name if job.imported else None,
+    )
 
 
-def stamp_of(job: Job, recipe: Recipe, before: Stamp) -> Stamp:
+def stamp_of(job: Job, recipe: Recipe, before: BatchStamp | None) -> BatchStamp:
     """A recording is read through only if its path, size or time of change differs from `before`."""
     files = [job.stored / "events.jsonl"] if job.stored else [span.path for span in job.spans]
-    recordings = [_recording(path, before.get("recordings", [])) for path in files]
+    recordings = tuple(hashed(path, before.recordings if before else ()) for path in files)
     spans = [(part.start_s, part.end_s) for part in job.parts]
-    made = {"input": _digest([each["sha256"] for each in recordings], spans, job.imported)}
+    made = {"input": _digest([each.sha256 for each in recordings], spans, job.imported)}
     if job.needs_whisper:
         asr = recipe.settings.asr
         made["words"] = _digest(recipe.asr, asr.window_s, asr.beam, recipe.language_for(job))
@@ -60,29 +61,32 @@ def stamp_of(job: Job, recipe: Recipe, before: Stamp) -> Stamp:
         made["words"] = recipe.language_for(job)
     if job.needs_whisper and not job.imported:
         voices = [file_digest(path) for path in job.facts.voices]
-        naming = job.facts.first_speaker, job.facts.channels, voices
-        made["roles"] = _digest(recipe.speaker, recipe.settings.speech.model_dump(), naming)
-    facts = job.facts.model_dump(mode="json", exclude=_NAMING_FACTS)
-    return {"origin": origin_of(job), "recordings": recordings, "made": made, "facts": facts}
+        hints = job.facts.first_speaker, job.facts.channels, voices
+        made["roles"] = _digest(recipe.speaker, recipe.settings.speech.model_dump(), hints)
+    facts = job.facts.model_dump(mode="json", exclude=_ROLE_HINTS)
+    return BatchStamp(origin=origin_of(job), recordings=recordings, made=made, facts=facts)
 
 
-def due(job: Job, recipe: Recipe, folder: SessionFolder) -> Due:
-    description = folder.description()
-    if not (before := description.get("batch")):
+def due(job: Job, recipe: Recipe, path: Path) -> Due:
+    """What it takes to bring the session at `path` up to date, if there is one."""
+    if not path.exists():
+        return "everything"
+    folder = SessionFolder.open(path)
+    info = folder.info()
+    if not (before := info.batch):
         return "everything"
     now = stamp_of(job, recipe, before)
-    if now["made"] != before["made"]:
+    if now.made != before.made:
         return "everything"
-    unscored = recipe.score is not None and recipe.score != description.get("scored_with")
-    return "scoring" if unscored or now["facts"] != before["facts"] or not folder.summary.exists() else "nothing"
+    unscored = recipe.score is not None and recipe.score != info.scored_with
+    return "scoring" if unscored or now.facts != before.facts or not folder.summary.exists() else "nothing"
 
 
-def _recording(path: Path, known: list[dict[str, Any]]) -> dict[str, Any]:
+def hashed(path: Path, known: Iterable[HashedFile]) -> HashedFile:
     status = path.stat()
-    seen = {"path": str(path), "size": status.st_size, "changed_ns": status.st_mtime_ns}
-    return next((each for each in known if seen.items() <= each.items()), None) or seen | {
-        "sha256": _content(*seen.values())
-    }
+    seen = str(path), status.st_size, status.st_mtime_ns
+    found = next((each for each in known if (each.path, each.size, each.changed_ns) == seen), None)
+    return found or HashedFile(path=seen[0], size=seen[1], changed_ns=seen[2], sha256=_content(*seen))
 
 
 @lru_cache(maxsize=4096)

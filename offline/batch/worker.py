@@ -2,8 +2,8 @@
 
 import shutil
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Mapping
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -11,23 +11,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from asd_stream.models.audio import RATE
-from asd_stream.models.errors import AsdStreamError, DeviceError, ModelError, first_line
+from asd_stream.models.errors import DeviceError, ModelError
 from asd_stream.offline.batch.importing import import_session
 from asd_stream.offline.batch.jobs import Job
-from asd_stream.offline.batch.stamps import Recipe, Stamp, due, stamp_of
-from asd_stream.offline.rescoring import load_score, rescore
+from asd_stream.offline.batch.stamps import Recipe, due, stamp_of
+from asd_stream.offline.rescoring import rescore
 from asd_stream.offline.study.staging import Stage
 from asd_stream.streamer.audio.sources import FileSource
-from asd_stream.streamer.events.base import Event
 from asd_stream.streamer.events.commands import Correction, Redacted
 from asd_stream.streamer.events.facts import Facts, FactsChanged
 from asd_stream.streamer.events.transcript import Retranscribed
-from asd_stream.streamer.loading import Models, load_models
+from asd_stream.streamer.faults import explain
+from asd_stream.streamer.loading import Models, load_models, load_score, thread_count
+from asd_stream.streamer.session.owner import SessionOwner
 from asd_stream.streamer.session.run import SessionRun
 from asd_stream.streamer.settings import AsrSettings, Settings
-from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.folder import SessionFolder
-from asd_stream.streamer.storage.log import Log, read_events
+from asd_stream.streamer.storage.info import BatchStamp, RecordingPart
+from asd_stream.streamer.storage.log import read_events
+from asd_stream.streamer.storage.store import SessionStore
 from asd_stream.streamer.validation import validated
 
 if TYPE_CHECKING:
@@ -39,6 +41,8 @@ _ONE_AT_A_TIME = threading.Lock()  # A cluster's worker may have several threads
 
 @dataclass(frozen=True)
 class Task:
+    """A job, the folder that it is to fill, and the settings to do it with."""
+
     job: Job
     folder: Path
     recipe: Recipe
@@ -56,6 +60,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Outcome:
+    """What became of a job."""
+
     job: Job
     folder: Path | None
     status: Status
@@ -69,7 +75,7 @@ def _models(recipe: Recipe) -> Models:
 
 @lru_cache(maxsize=1)
 def _score_model(recipe: Recipe) -> "ScoreModel":
-    return load_score(recipe.settings)
+    return load_score(recipe.settings.score.model, thread_count(recipe.settings))
 
 
 def work(task: Task, on_progress: Callable[[float], None] = lambda share: None) -> Outcome:
@@ -81,88 +87,78 @@ def work(task: Task, on_progress: Callable[[float], None] = lambda share: None) 
     except (ModelError, DeviceError):
         raise
     except Exception as error:
-        expected = isinstance(error, AsdStreamError | OSError)
-        return Outcome(
-            task.job, None, "failed", str(error) if expected else f"{type(error).__name__}: {first_line(error)}"
-        )
+        return Outcome(task.job, None, "failed", f"{explain(error)}.")
 
 
 def _work(task: Task, stage: Stage, on_progress: Callable[[float], None]) -> Status:
-    job, folder = task.job, SessionFolder(task.folder)
-    with ExitStack() as stack:
-        if task.folder.exists():
-            stack.callback(SessionFolder.open(task.folder).lock().release)
-        before = folder.description().get("batch", {})
-        stamp, needed = stamp_of(job, task.recipe, before), due(job, task.recipe, folder)
-        if needed != "everything":
-            _update(task, folder, stamp, before)
+    with SessionStore.open(task.folder) if task.folder.exists() else nullcontext() as store:
+        before = store.folder.info().batch if store else None
+        stamp = stamp_of(task.job, task.recipe, before)
+        if store and before and due(task.job, task.recipe, task.folder) != "everything":
+            _update(task, store, stamp, before.facts)
             return "scored"
-        if before and _touched(folder):
-            return _keep_corrections(task, folder, stamp, before)
+        if store and before and _touched(store):
+            return _keep_corrections(task, store, stamp, before)
         _make(task, stage.new, stamp, on_progress)
     stage.swap()
     return "done"
 
 
-def _touched(folder: SessionFolder) -> bool:
-    """The corrections that a copied session came with are safe in its source."""
-    if (copied := folder.description().get("copied_events")) is None:
-        return folder.read().touched
-    later = islice(read_events(folder.events), copied, None)
+def _touched(store: SessionStore) -> bool:
+    """Whether making it again would lose a person's work. What a copied session came with is safe in its source."""
+    if (copied := store.folder.info().copied_events) is None:
+        return store.state.touched
+    later = islice(read_events(store.folder.events), copied, None)
     return any(isinstance(event, Correction | Redacted | Retranscribed) for event in later)
 
 
-def _keep_corrections(task: Task, folder: SessionFolder, stamp: Stamp, before: Stamp) -> Status:
+def _keep_corrections(task: Task, store: SessionStore, stamp: BatchStamp, before: BatchStamp) -> Status:
     """Corrections belong to utterances as they were cut, so only the words can be made again around them."""
-    if not task.job.needs_whisper or stamp["made"] | {"words": None} != before["made"] | {"words": None}:
-        _update(task, folder, before | {"facts": stamp["facts"], "outdated": True}, before)
+    if not task.job.needs_whisper or stamp.made | {"words": ""} != before.made | {"words": ""}:
+        _update(task, store, before.model_copy(update={"facts": stamp.facts, "outdated": True}), before.facts)
         return "kept"
-    from asd_stream.streamer.session.owner import Desk
     from asd_stream.streamer.session.retranscription import transcribe_again
 
-    folder.describe(scored_with=None, audio=[span.described for span in task.job.spans])
-    with closing(Log(folder.events)) as log, closing(Desk(log, Evidence(folder.evidence))) as desk:
-        list(transcribe_again(folder, desk, _settings(task), task.models.whisper))
-    _update(task, folder, stamp, before)
+    store.folder.update_info(scored_with=None, audio=list(map(RecordingPart.of, task.job.spans)))
+    list(transcribe_again(SessionOwner(store), _settings(task), task.models.recogniser))
+    _update(task, store, stamp, before.facts)
     return "reworded"
 
 
-def _make(task: Task, path: Path, stamp: Stamp, on_progress: Callable[[float], None]) -> None:
+def _make(task: Task, path: Path, stamp: BatchStamp, on_progress: Callable[[float], None]) -> None:
     job = task.job
     if job.stored:
-        with ExitStack() as stack:
-            stack.callback(SessionFolder(job.stored).lock().release)
+        with SessionFolder.open(job.stored).locked():
             shutil.copytree(job.stored, path, ignore=shutil.ignore_patterns(".lock"))
-        folder = SessionFolder(path)
-        folder.describe(copied_events=sum(1 for _ in read_events(folder.events)))
-        _update(task, folder, stamp, {"facts": folder.read().facts.model_dump(mode="json")})
+        with SessionStore.open(path) as store:
+            store.folder.update_info(copied_events=len(store.log.lines))
+            _update(task, store, stamp, store.state.facts.model_dump(mode="json"))
     elif job.imported:
         models = task.models if job.needs_whisper else None
-        folder = import_session(job, path, _settings(task) if models else task.recipe.settings, models, on_progress)
-        _update(task, folder, stamp, stamp)
+        with SessionStore(SessionFolder.create(path)) as store:
+            import_session(job, store, _settings(task) if models else task.recipe.settings, models, on_progress)
+            _update(task, store, stamp, stamp.facts)
     else:
         models = task.models
         with closing(FileSource(*job.spans)) as source, SessionRun(source, _settings(task), job.facts, path) as session:
-
-            def note(_: Event) -> None:
-                on_progress(source.taken / RATE / job.cost_s)
-
-            session.log.listeners.append(note)
+            session.log.listeners.append(lambda _: on_progress(source.taken / RATE / job.cost_s))
             session.run(lambda: models)
-        session.folder.describe(batch=stamp, scored_with=task.recipe.score)
+            session.folder.update_info(batch=stamp, scored_with=task.recipe.score)
 
 
-def _update(task: Task, folder: SessionFolder, stamp: Stamp, before: Stamp) -> None:
+def _update(task: Task, store: SessionStore, stamp: BatchStamp, facts_before: Mapping[str, object]) -> None:
     """Take up changed facts and another score model. A fact that was not changed stays as a person left it."""
-    if changes := {name: value for name, value in stamp["facts"].items() if value != before["facts"].get(name)}:
-        folder.describe(scored_with=None)
-        with closing(Log(folder.events)) as log:
-            log.append(FactsChanged(facts=Facts.model_validate(log.state.facts.model_dump() | changes)))
-    if task.recipe.score and task.recipe.score != folder.description().get("scored_with"):
-        rescore(folder, task.score_model, task.recipe.score)
+    folder, state = store.folder, store.state
+    if changes := {name: value for name, value in stamp.facts.items() if value != facts_before.get(name)}:
+        folder.update_info(scored_with=None)
+        # The channels go back to how they were given, since any swap of the roles is applied to them again.
+        given = {"channels": state.started.facts.channels if state.started else None}
+        store.log.append(FactsChanged(facts=Facts.model_validate(state.facts.model_dump() | given | changes)))
+    if task.recipe.score and task.recipe.score != folder.info().scored_with:
+        rescore(store, task.score_model, task.recipe.score)
     elif changes or not folder.summary.exists():
-        folder.write_views(folder.read())
-    folder.describe(batch=stamp)
+        store.write_views()
+    folder.update_info(batch=stamp)
 
 
 def _settings(task: Task) -> Settings:

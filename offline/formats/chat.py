@@ -11,7 +11,7 @@ from asd_stream.offline.formats.document import Document, milliseconds
 from asd_stream.offline.formats.transcript import Line, ParsedTranscript, Speaker, parsing
 from asd_stream.offline.tables.reading import read_text
 from asd_stream.offline.tables.values import age_parts, to_age, to_language
-from asd_stream.streamer.conversation.tally import fillers_of
+from asd_stream.streamer.conversation.words import fillers_of
 from asd_stream.streamer.events.transcript import Utterance
 
 _CODES = {"child": ("CHI", "Target_Child"), "adult": ("INV", "Investigator"), "other": ("OTH", "Unidentified")}

@@ -9,8 +9,7 @@ from itertools import groupby
 import regex
 
 from asd_stream.offline.formats.transcript import Speech
-from asd_stream.streamer.conversation.tally import fillers_of
-from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.conversation.words import without_fillers, word_forms
 from asd_stream.streamer.events.transcript import Utterance
 
 _UNCLEAR = r"(?:unin(?:t|telligible)?|inaud(?:ible)?|unclear|indistinct|crosstalk|\?+|听不清)"
@@ -63,7 +62,7 @@ def free_speech(texts: Sequence[str]) -> list[Speech]:
     for text in texts:
         words = tidy(_ANNOTATION.sub(" ", text))
         vocal = is_vocal(text) or not text.strip()  # Somebody marked a sound, and found no word in it.
-        speeches.append(Speech(words, tuple(words_of(words)), bool(_UNINTELLIGIBLE.search(text)), vocal))
+        speeches.append(Speech(words, tuple(word_forms(words)), bool(_UNINTELLIGIBLE.search(text)), vocal))
     return speeches
 
 
@@ -104,7 +103,7 @@ def runs_of(utterance: Utterance, language: str | None) -> list[tuple[bool, list
     tokens, text = utterance.tokens, _folded(utterance.text)
     words = [word for run in _WORD.findall(text) for word in _parted(run, tokens or ())]
     lowered = [word.lower() for word in words]
-    waiting = [word for word in lowered if word not in fillers_of(language)] if tokens is None else list(tokens)
+    waiting = without_fillers(lowered, language) if tokens is None else list(tokens)
     if not set(waiting) <= set(lowered):
         waiting = lowered
     flags = []
@@ -126,4 +125,4 @@ def _folded(text: str) -> str:
 
 
 def _parted(run: str, tokens: Sequence[str]) -> list[str]:
-    return words_of(run) if regex.match(r"\p{Han}", run) and run not in tokens else [run]
+    return word_forms(run) if regex.match(r"\p{Han}", run) and run not in tokens else [run]

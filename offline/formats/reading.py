@@ -11,7 +11,7 @@ from asd_stream.offline.formats.speakers import Assignment, roles_of
 from asd_stream.offline.formats.transcript import Line, ParsedTranscript
 from asd_stream.offline.tables import reading as tables
 from asd_stream.streamer.audio.decoding import MOST_HOURS
-from asd_stream.streamer.conversation.tally import fillers_of
+from asd_stream.streamer.conversation.words import without_fillers
 from asd_stream.streamer.events.base import Role
 from asd_stream.streamer.events.transcript import Utterance
 
@@ -79,7 +79,6 @@ def read_transcripts(paths: Sequence[Path], reading: ReadOptions, language: str 
         )
     lines, warnings = _in_order(lines)
     language = language or transcript.language
-    fillers = fillers_of(language)
     utterances = [
         Utterance(
             id=id_,
@@ -89,7 +88,7 @@ def read_transcripts(paths: Sequence[Path], reading: ReadOptions, language: str 
             role_confidence=1,
             text=line.speech.text,
             kind="speech" if line.speech.text or line.speech.unintelligible or not worded else "vocalisation",
-            tokens=tuple(word for word in line.speech.tokens if word not in fillers) if worded else None,
+            tokens=tuple(without_fillers(line.speech.tokens, language)) if worded else None,
             unintelligible=line.speech.unintelligible,
         )
         for id_, line in enumerate(lines, 1)

@@ -8,7 +8,8 @@ from asd_stream.offline.formats.codes import free_speech, free_text
 from asd_stream.offline.formats.document import Document
 from asd_stream.offline.formats.transcript import Line, ParsedTranscript, Speaker
 from asd_stream.offline.tables.reading import Row, Table, read_table
-from asd_stream.offline.tables.writing import write_csv, write_xlsx
+from asd_stream.offline.tables.writing import write_xlsx
+from asd_stream.streamer.storage.files import write_csv
 
 _START, _END, _LENGTH = (
     "(start|begin|onset|from|tmin|xmin)(_?time)?",

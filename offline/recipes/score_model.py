@@ -23,7 +23,7 @@ from asd_stream.models.score.predictor import Predictor
 from asd_stream.offline.recipes.corpus import read_clips
 from asd_stream.offline.training.learning.fitting import TrainingExample, fit
 from asd_stream.streamer.conversation.turns import exchanges_of
-from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.conversation.words import word_forms
 from asd_stream.streamer.events.base import Role
 from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.scoring.features import streams_of
@@ -64,7 +64,7 @@ def read_material(folder: Path, rng: np.random.Generator) -> Material:
     for clip in read_clips(folder):
         clips[clip.speaker].append(clip)
     speakers = [clips[name] for name in rng.permutation(sorted(clips))[:SPEAKERS]]
-    topics = [[word for clip in each for word in words_of(clip.text)] for each in speakers[:TOPICS]]
+    topics = [[word for clip in each for word in word_forms(clip.text)] for each in speakers[:TOPICS]]
     return Material(topics, [describe(np.concatenate([clip.audio for clip in each[:CLIPS]])) for each in speakers])
 
 

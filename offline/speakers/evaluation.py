@@ -31,19 +31,22 @@ FOLDS = 5
 ScoreTable = dict[str, dict[str, float]]
 
 
-def evaluate(tasks: Sequence[LabelledSession], *, draws: int = DRAWS, steps: int = STEPS) -> ScoreTable:
+def evaluate(sessions: Sequence[LabelledSession], *, draws: int = DRAWS, steps: int = STEPS) -> ScoreTable:
     """Percentages by measure and method, averaged over sessions."""
-    groups = [task.participant for task in tasks]
+    groups = [session.participant for session in sessions]
     scores = defaultdict(list)
     for trained, held_out in GroupKFold(min(FOLDS, len(set(groups)))).split(groups, groups=groups):
-        known = [tasks[index] for index in trained]
+        known = [sessions[index] for index in trained]
         protonet, classifier, siamese = (
             train(known, steps) for train in (train_protonet, train_classifier, train_siamese)
         )
-        for task in (tasks[index] for index in held_out):
-            for method, score in _few_shot(task, protonet, classifier, draws).items():
+        for session in (sessions[index] for index in held_out):
+            for method, score in _few_shot(session, protonet, classifier, draws).items():
                 scores["5-shot macro-F1", method].append(score)
-            xvectors, classes = torch.cat([task.child, task.adult]), classes_of(len(task.child), len(task.adult))
+            xvectors, classes = (
+                torch.cat([session.child, session.adult]),
+                classes_of(len(session.child), len(session.adult)),
+            )
             for method, network in {"x-vectors": nn.Identity(), "Siamese": siamese, "ProtoNet": protonet}.items():
                 for measure, score in _purities(project(network, xvectors).detach(), classes).items():
                     scores[measure, method].append(score)
@@ -59,10 +62,10 @@ def macro_f1(guesses: Tensor, classes: Tensor) -> float:
     return sum(2 * hit / max(1, 2 * hit + wrong) for hit in hits) / 2
 
 
-def _few_shot(task: LabelledSession, protonet: nn.Module, classifier: nn.Module, draws: int) -> dict[str, float]:
+def _few_shot(session: LabelledSession, protonet: nn.Module, classifier: nn.Module, draws: int) -> dict[str, float]:
     scores = defaultdict(list)
     for _ in range(draws):
-        support, queries, classes = task.draw()
+        support, queries, classes = session.draw()
         adapted = _adapted(classifier, support)
         with torch.no_grad():
             embedded = project(protonet, support.flatten(0, 1)).reshape(2, SHOTS, -1)

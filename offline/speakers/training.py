@@ -38,12 +38,12 @@ def project(network: nn.Module, xvectors: Tensor) -> Tensor:
     return functional.normalize(network(xvectors))
 
 
-def train_protonet(tasks: Sequence[LabelledSession], steps: int = STEPS) -> ProtoNet:
-    network = ProtoNet(tasks[0].child.shape[1])
+def train_protonet(sessions: Sequence[LabelledSession], steps: int = STEPS) -> ProtoNet:
+    network = ProtoNet(sessions[0].child.shape[1])
 
     def loss(sessions: list[LabelledSession]) -> Tensor:
-        draws = [task.draw(QUERIES) for task in sessions]
-        # Several tasks share a pass, so that batch norm does not learn to lean on one session's own mean.
+        draws = [session.draw(QUERIES) for session in sessions]
+        # Several sessions share a pass, so that batch norm does not learn to lean on one session's own mean.
         parts = [part for support, queries, _ in draws for part in (support.flatten(0, 1), queries)]
         embedded = project(network, torch.cat(parts)).split([len(part) for part in parts])  # type: ignore[no-untyped-call]
         losses = [
@@ -52,44 +52,44 @@ def train_protonet(tasks: Sequence[LabelledSession], steps: int = STEPS) -> Prot
         ]
         return torch.stack(losses).mean()
 
-    _fit(network, tasks, loss, steps)
+    _fit(network, sessions, loss, steps)
     return network
 
 
-def train_classifier(tasks: Sequence[LabelledSession], steps: int = STEPS) -> nn.Sequential:
+def train_classifier(sessions: Sequence[LabelledSession], steps: int = STEPS) -> nn.Sequential:
     """The baseline: child or adult by cross-entropy, whatever the session."""
-    network = nn.Sequential(ProtoNet(tasks[0].child.shape[1]), nn.ReLU(), nn.Linear(32, 2))
+    network = nn.Sequential(ProtoNet(sessions[0].child.shape[1]), nn.ReLU(), nn.Linear(32, 2))
 
     def loss(sessions: list[LabelledSession]) -> Tensor:
-        supports = torch.stack([task.draw()[0] for task in sessions], 1).flatten(0, 2)
+        supports = torch.stack([session.draw()[0] for session in sessions], 1).flatten(0, 2)
         return functional.cross_entropy(network(supports), classes_of(len(supports) // 2, len(supports) // 2))
 
-    _fit(network, tasks, loss, steps)
+    _fit(network, sessions, loss, steps)
     return network
 
 
-def train_siamese(tasks: Sequence[LabelledSession], steps: int = STEPS) -> ProtoNet:
+def train_siamese(sessions: Sequence[LabelledSession], steps: int = STEPS) -> ProtoNet:
     """Twin passes of one body, told whether two utterances of a session have the same speaker."""
-    network = ProtoNet(tasks[0].child.shape[1])
+    network = ProtoNet(sessions[0].child.shape[1])
     classes = classes_of(SHOTS, SHOTS)
     same = (classes[:, None] == classes).float()
 
     def loss(sessions: list[LabelledSession]) -> Tensor:
-        supports = torch.cat([task.draw()[0].flatten(0, 1) for task in sessions])
+        supports = torch.cat([session.draw()[0].flatten(0, 1) for session in sessions])
         embedded = project(network, supports).reshape(len(sessions), 2 * SHOTS, -1)
         logits = 8 * (embedded @ embedded.mT - 0.5)
         return functional.binary_cross_entropy_with_logits(logits, same.expand_as(logits))
 
-    _fit(network, tasks, loss, steps)
+    _fit(network, sessions, loss, steps)
     return network
 
 
 def _fit(
-    network: nn.Module, tasks: Sequence[LabelledSession], loss: Callable[[list[LabelledSession]], Tensor], steps: int
+    network: nn.Module, sessions: Sequence[LabelledSession], loss: Callable[[list[LabelledSession]], Tensor], steps: int
 ) -> None:
     optimiser = torch.optim.Adam(network.parameters(), lr=1e-3, fused=True)
     for _ in range(steps):
         optimiser.zero_grad()
-        loss([tasks[index] for index in torch.randperm(len(tasks))[:4].tolist()]).backward()  # type: ignore[no-untyped-call]
+        loss([sessions[index] for index in torch.randperm(len(sessions))[:4].tolist()]).backward()  # type: ignore[no-untyped-call]
         optimiser.step()
     network.eval()

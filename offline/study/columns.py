@@ -8,9 +8,10 @@ from typing import Any
 
 from asd_stream.models.score.calibration import CODES
 from asd_stream.offline.study.entries import FLAGS, Entry
-from asd_stream.offline.tables.writing import Rows, write_csv, write_xlsx
+from asd_stream.offline.tables.writing import Rows, write_xlsx
 from asd_stream.streamer.conversation.measures import MEASURES
 from asd_stream.streamer.events.estimates import NOTICE
+from asd_stream.streamer.storage.files import write_csv
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def _about() -> Iterator[Column]:
     yield _told("language", "text", "", "The ISO 639 code, as given or as settled from the speech.")
     yield replace(_told("examiner", "text", "", "The examiner, as given."), private=True)
     yield _told("module", "text", "", "The ADOS module, as given.")
-    yield Column("files", "text", "", "What it was made from.", lambda entry: entry.description.get("source"), True)
+    yield Column("files", "text", "", "What it was made from.", lambda entry: entry.info.source, True)
     yield Column(
         "words_by", "text", "", "Who wrote the words: whisper or transcriber. Compare like with like.", words_by
     )

@@ -1,13 +1,15 @@
 """One session's results as a study lists them, with the flags that say when to look closer."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from asd_stream.models.errors import InputError
+from asd_stream.streamer.participants import Spellings
 from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.storage.info import SessionInfo
 from asd_stream.streamer.storage.summary import summary_of
 
 _FEW_UTTERANCES = 50
@@ -16,9 +18,11 @@ _MANY = 0.25
 
 @dataclass(frozen=True)
 class Entry:
+    """One session as its study's table and page see it."""
+
     name: str
     summary: dict[str, Any]
-    description: dict[str, Any]
+    info: SessionInfo
 
     def reading(self, side: str, measure: str, part: str = "value") -> float | None:
         found: float | None = self.summary["measures"][side].get(measure, {}).get(part)
@@ -35,16 +39,15 @@ class Entry:
 
     @property
     def warnings(self) -> list[str]:
-        return list(self.description.get("imported", {}).get("warnings", ()))
+        return list(self.info.imported.warnings) if self.info.imported else []
 
     @property
     def flags(self) -> list["Flag"]:
         return [flag for flag in FLAGS if flag.raised(self)]
 
     def model(self, kind: str, part: str) -> str | None:
-        models = self.description.get("models", {})
-        found: str | None = (models.get(f"{kind}_again") or models.get(kind, {})).get(part)
-        return found
+        identity = self.info.models.get(f"{kind}_again") or self.info.models.get(kind)
+        return str(getattr(identity, part)) if identity else None
 
     def share(self, part: str, whole: str) -> float:
         return float(self.summary["quality"][part] / max(1, self.summary["quality"][whole]))
@@ -84,14 +87,25 @@ FLAGS = (
     Flag("out_of_scope", "For research only: the estimates are outside the score model's scope.",
          lambda entry: entry.estimate.get("out_of_scope")),
     Flag("outdated", "The input or settings have changed, but the session was kept for its corrections.",
-         lambda entry: entry.description.get("batch", {}).get("outdated")),
+         lambda entry: entry.info.batch and entry.info.batch.outdated),
     Flag("synthetic", "The demo, whose voices are synthetic.", lambda entry: entry.summary["synthetic"]),
 )  # fmt: skip
+
+
+def with_one_spelling(entries: Iterable[Entry]) -> list[Entry]:
+    """The entries with each participant's code spelled one way, so that a table groups them as `forget` does."""
+    spellings = Spellings()
+    return [
+        replace(entry, summary=entry.summary | {"participant": spellings.of(code)})
+        if (code := entry.summary["participant"])
+        else entry
+        for entry in entries
+    ]
 
 
 def entry_of(folder: SessionFolder) -> Entry:
     try:
         summary = json.loads(folder.summary.read_bytes())
-        return Entry(folder.path.name, {key: summary[key] for key in summary_of(SessionState())}, folder.description())
+        return Entry(folder.path.name, {key: summary[key] for key in summary_of(SessionState())}, folder.info())
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         raise InputError(f"{folder.path} has no whole summary.json: the session is unfinished or damaged.") from None

@@ -9,9 +9,10 @@ from filelock import FileLock, Timeout
 from asd_stream.models.errors import InputError
 from asd_stream.offline.study.cohort_page import render_cohort
 from asd_stream.offline.study.columns import write_table
-from asd_stream.offline.study.entries import Entry, entry_of
+from asd_stream.offline.study.entries import Entry, entry_of, with_one_spelling
 from asd_stream.offline.study.staging import clear_stages
-from asd_stream.streamer.storage.folder import SessionFolder, write_whole
+from asd_stream.streamer.storage.files import write_whole
+from asd_stream.streamer.storage.folder import SessionFolder, is_session
 
 TABLE, WORKBOOK, DICTIONARY, PAGE = "sessions.csv", "sessions.xlsx", "dictionary.csv", "cohort.html"
 OWN_FILES = (TABLE, WORKBOOK, DICTIONARY, PAGE)
@@ -19,7 +20,7 @@ OWN_FILES = (TABLE, WORKBOOK, DICTIONARY, PAGE)
 
 @contextmanager
 def holding(study: Path) -> Iterator[None]:
-    if SessionFolder(study).description():
+    if is_session(study):
         raise InputError(f"{study} is one session's folder. Give another --out for the study.")
     if not is_study(study) and (found := [name for name in OWN_FILES if (study / name).exists()]):
         raise InputError(f"{study / found[0]} was not written by batch, and would be replaced. Give another --out.")
@@ -52,11 +53,12 @@ def write_study(study: Path, failures: Mapping[str, str]) -> None:
     """The caller is `holding` it. `failures` gives, by name, why an input was not analysed."""
     entries, unread = list[Entry](), {}
     for path in sorted(study.iterdir()):
-        if (path / "session.json").is_file():
+        if is_session(path):
             try:
                 entries.append(entry_of(SessionFolder.open(path)))
             except InputError as error:
                 unread[path.name] = str(error)
+    entries = with_one_spelling(entries)
     # The page comes first, since it marks the folder as a study.
     write_whole(study / PAGE, render_cohort(study.name, entries, {**unread, **failures}))
     for table in (study / TABLE, study / WORKBOOK):

@@ -1,21 +1,10 @@
-"""Write tables that open right in Excel and R, and in which text stays text."""
+"""Write a workbook in which text stays text."""
 
-import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from asd_stream.streamer.storage.folder import as_cell, write_whole
-
 Rows = Iterable[Sequence[object]]
-
-
-def write_csv(path: Path, header: Sequence[str], rows: Rows) -> None:
-    """None is an empty cell."""
-    table = io.StringIO()
-    cells = ([as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in (header, *rows))
-    csv.writer(table).writerows(cells)
-    write_whole(path, table.getvalue(), "utf-8-sig")  # Excel needs the mark.
 
 
 def write_xlsx(path: Path, sheets: Mapping[str, tuple[Sequence[str], Rows]]) -> None:

@@ -10,7 +10,6 @@ from asd_stream.offline.training.data.cohort import ScoredSession
 from asd_stream.offline.training.learning.calibrating import calibrate, prefix_lengths
 from asd_stream.offline.training.learning.fitting import TrainingExample
 from asd_stream.offline.training.learning.validation import Forecast
-from asd_stream.streamer.scoring.features import word_counts
 
 MEAN, WORD_COUNT, AGE = "mean", "word count", "age"
 _STREAM = "baseline"
@@ -18,7 +17,7 @@ _STREAM = "baseline"
 
 def mean_turn_lengths(session: ScoredSession) -> Doubles:
     """(exchanges, 2): the adult's and the child's words a turn, up to each exchange."""
-    counts = np.array([word_counts(exchange) for exchange in session.exchanges])
+    counts = np.array([exchange.word_counts for exchange in session.exchanges])
     return np.asarray(counts.cumsum(0) / np.arange(1, len(counts) + 1)[:, None])
 
 

@@ -9,7 +9,6 @@ from asd_stream.models.errors import InputError
 from asd_stream.models.score.card import ScoreCard
 from asd_stream.models.score.model import OWN_BERT, ScoreModel
 from asd_stream.offline.training.comparison import Compared, compare
-from asd_stream.offline.training.data.code_table import participant_key
 from asd_stream.offline.training.data.cohort import Cohort, ScoredSession, codes_of, examples_of, participants_of
 from asd_stream.offline.training.learning.folds import FEWEST_PARTICIPANTS, check_enough, repeated_folds
 from asd_stream.offline.training.learning.validation import predict
@@ -24,6 +23,7 @@ from asd_stream.offline.training.report.outputs import (
 from asd_stream.offline.training.report.plots import plots_of
 from asd_stream.offline.training.report.results import Results, results_of, scoring_points
 from asd_stream.offline.training.train import basis_of, caution_of, described, method_of, site_bert
+from asd_stream.streamer.participants import participant_key
 from asd_stream.streamer.scoring.scope import OVERRIDDEN, outside_scope, unknown_age
 from asd_stream.streamer.settings import Settings
 
@@ -75,7 +75,8 @@ def evaluate(
             plots=plots_of(results, predictions, codes),
         )
         write_predictions(folder, sessions, {"new sessions": predictions}, basis)
-        write_results(folder, basis, models=model.revisions, left_out=left_out, **asdict(results))
+        models = {job: identity.model_dump(exclude_none=True) for job, identity in model.identities.items()}
+        write_results(folder, basis, models=models, left_out=left_out, **asdict(results))
     return basis, results
 
 

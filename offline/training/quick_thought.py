@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pack_sequence
 
 from asd_stream.models.audio import Floats
 from asd_stream.offline.training.progress import tracked
-from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.conversation.words import word_forms
 
 _WIDTH = 64
 _WINDOW, _NEGATIVES, _PAIRS = 5, 5, 1024
@@ -25,7 +25,7 @@ class QuickThought:
     def __init__(self, sessions: Sequence[Sequence[str]], seed: int) -> None:
         """Each session is its turns' texts, in order."""
         torch.manual_seed(seed)
-        counts = Counter(word for session in sessions for text in session for word in words_of(text))
+        counts = Counter(word for session in sessions for text in session for word in word_forms(text))
         self._ids = {word: id_ for id_, (word, count) in enumerate(counts.most_common(), 1) if count > 1}
         self._words = nn.Embedding(len(self._ids) + 1, _WIDTH)  # Row 0 stands for every rare word.
         self._readers = nn.ModuleList(nn.GRU(_WIDTH, _WIDTH) for _ in range(2))
@@ -40,7 +40,7 @@ class QuickThought:
         return torch.cat(self._read([self._numbered(text) for text in texts]), 1).numpy()
 
     def _numbered(self, text: str) -> Tensor:
-        return torch.tensor([self._ids.get(word, 0) for word in words_of(text)[:_LONGEST]] or [0])
+        return torch.tensor([self._ids.get(word, 0) for word in word_forms(text)[:_LONGEST]] or [0])
 
     def _read(self, turns: Sequence[Tensor]) -> list[Tensor]:
         packed = pack_sequence(list(turns), enforce_sorted=False)

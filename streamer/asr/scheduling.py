@@ -1,30 +1,35 @@
-"""When Whisper runs, and on how much. This is all that differs between live, batch and pushed audio."""
+"""When the recogniser runs, and on how much. This is all that differs between live, batch and pushed audio."""
 
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 from asd_stream.models.audio import to_samples
 from asd_stream.streamer.asr.transcription import Transcribed, Transcriber
-from asd_stream.streamer.segmenting.cutting import Segment
+from asd_stream.streamer.segmenting.segment import Segment
 
 _BATCH = to_samples(30)
-_REMEMBERED = 8  # Segments, as context for those to come.
+_REMEMBERED = 8  # How many of the latest segments are kept as context for those to come.
 _DRAFT_EVERY = to_samples(2.4)
-_RESTED = to_samples(4)  # So long after a segment ends, Whisper has time for drafts.
+_RESTED = to_samples(4)  # Drafts wait this long after a segment's end, so that they do not delay quick replies.
+
+
+WaitFor = Callable[[Future[list[Transcribed]]], list[Transcribed]]
 
 
 class Scheduler:
-    """Each segment is transcribed alone, at once: the result depends on the audio and nothing else."""
+    """Runs the recogniser on worker threads. This one, for pushed samples, transcribes each segment alone and at once.
 
-    def __init__(self, transcriber: Transcriber) -> None:
-        self.transcriber = transcriber
+    Whenever it needs a worker's result, it calls `wait_for`, in which a session's owner goes on taking commands.
+    """
+
+    def __init__(self, transcriber: Transcriber, wait_for: WaitFor = Future.result) -> None:
+        self.transcriber, self._wait_for = transcriber, wait_for
         self.oldest: Segment | None = None
         """The first segment that has not been returned."""
         # The extra thread has the next call ready, so that no worker waits for Python.
-        self._workers = ThreadPoolExecutor(transcriber.recogniser.workers + 1, "whisper")
+        self._workers = ThreadPoolExecutor(transcriber.recogniser.workers + 1, "recogniser")
         self._waiting: deque[Segment] = deque()
         self._running: deque[tuple[Segment, Future[list[Transcribed]]]] = deque()
         self._earlier: deque[Segment] = deque(maxlen=_REMEMBERED)
@@ -44,13 +49,13 @@ class Scheduler:
         return None
 
     def finish(self) -> Iterator[Transcribed]:
-        """Each batch as it is ready, so that its analysis runs beside Whisper's work on the next."""
+        """Each batch as it is ready, so that its analysis runs beside the recogniser's work on the next."""
         share = min(_BATCH, _length(self._waiting) // 2)
         while self._waiting:
             self._start(share)
         while self._running:
             yield from self._wait(leaving=len(self._running) - 1)
-        yield from self.transcriber.transcribe([], self._earlier, last=True)
+        yield from self._wait_for(self._transcribe([], last=True))
 
     def close(self) -> None:
         self._workers.shutdown(cancel_futures=True)
@@ -63,23 +68,25 @@ class Scheduler:
         while self._waiting and _length(batch) < samples:
             batch.append(self._waiting.popleft())
         if not self.transcriber.language:
-            wait([running for _, running in self._running])
+            for _, running in self._running:  # Until the language is settled, calls must not overlap.
+                self._wait_for(running)
         self._running.append((batch[0], self._transcribe(batch)))
         self._earlier += batch
 
-    def _transcribe(self, segments: list[Segment]) -> Future[list[Transcribed]]:
-        return self._workers.submit(self.transcriber.transcribe, segments, tuple(self._earlier))
+    def _transcribe(self, segments: list[Segment], *, last: bool = False) -> Future[list[Transcribed]]:
+        return self._workers.submit(self.transcriber.transcribe, segments, tuple(self._earlier), last=last)
 
     def _wait(self, *, leaving: int) -> list[Transcribed]:
+        """The results of all but the latest `leaving` batches."""
         heard = []
         while len(self._running) > leaving:
-            heard += self._running.popleft()[1].result()
+            heard += self._wait_for(self._running.popleft()[1])
         self.oldest = self._running[0][0] if self._running else next(iter(self._waiting), None)
         return heard
 
 
 class BatchScheduler(Scheduler):
-    """Full batches only, so the same audio gives the same batches, however many workers there are."""
+    """For files. It starts only full batches, so the same audio gives the same words however many workers there are."""
 
     def collect(self) -> list[Transcribed]:
         return self._wait(leaving=3)
@@ -89,16 +96,17 @@ class BatchScheduler(Scheduler):
 
 
 class LiveScheduler(Scheduler):
-    """A worker takes whatever is waiting as soon as it is free, so under load it batches and catches up."""
+    """For live audio. A free worker takes whatever is waiting, so under load it batches and catches up."""
 
-    def __init__(self, transcriber: Transcriber, wake: threading.Event) -> None:
-        super().__init__(transcriber)
+    def __init__(self, transcriber: Transcriber, wait_for: WaitFor, wake: Callable[[], None]) -> None:
+        """A worker calls `wake` when it has a result for `collect`."""
+        super().__init__(transcriber, wait_for)
         self._wake = wake
         self._drafting: tuple[Segment, Future[list[Transcribed]]] | None = None
         self._drafted: Transcribed | None = None
 
     def collect(self) -> list[Transcribed]:
-        # Past a full batch, the audio still to come can wait on the disk rather than here.
+        # With a full batch already waiting, block: further audio then waits on the disk, and not in memory.
         heard = []
         while self._running and (self._running[0][1].done() or _length(self._waiting) > _BATCH):
             heard += self._wait(leaving=len(self._running) - 1)
@@ -131,9 +139,9 @@ class LiveScheduler(Scheduler):
     def _is_due(self) -> bool:
         return len(self._running) < (self.transcriber.recogniser.workers if self.transcriber.language else 1)
 
-    def _transcribe(self, segments: list[Segment]) -> Future[list[Transcribed]]:
-        running = super()._transcribe(segments)
-        running.add_done_callback(lambda _: self._wake.set())
+    def _transcribe(self, segments: list[Segment], *, last: bool = False) -> Future[list[Transcribed]]:
+        running = super()._transcribe(segments, last=last)
+        running.add_done_callback(lambda _: self._wake())
         return running
 
 

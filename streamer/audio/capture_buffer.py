@@ -18,7 +18,10 @@ _HEADER = struct.Struct("<4sI4s4sIHHIIHH4sI")
 
 
 class CaptureBuffer:
-    """One thread writes, another reads behind it. The file is a valid WAV after every write."""
+    """The capture thread writes it, and the engine reads behind. The file is a valid WAV after every write.
+
+    With no file, or once the disk refuses it, unread audio waits in memory.
+    """
 
     def __init__(self, path: Path | None, channels: int, on_event: Callable[[Alarm | Gap], None]) -> None:
         self.written = 0

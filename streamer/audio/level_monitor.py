@@ -23,6 +23,8 @@ _MESSAGES: dict[AlarmKind, tuple[str, str]] = {
 
 
 class LevelMonitor:
+    """Gives a `Level` for each half second, and an `Alarm` whenever silence or clipping begins or ends."""
+
     def __init__(self) -> None:
         self._rest: Floats = np.zeros(0, np.float32)
         self._position = 0

@@ -18,6 +18,7 @@ from asd_stream.streamer.audio.capture_buffer import CaptureBuffer
 from asd_stream.streamer.audio.decoding import MOST_HOURS
 from asd_stream.streamer.audio.sources import BLOCK
 from asd_stream.streamer.events.capture import Alarm, AlarmKind, Gap, SourceKind
+from asd_stream.streamer.faults import explain
 
 _BLOCK_S = 0.04
 _BUFFER_S = 1.5  # Loading a library can hold Python up for about a second.
@@ -79,6 +80,11 @@ def find_device(wanted: str | None) -> InputDevice:
 
 
 class Microphone:
+    """A `Source` that records from an input device, and reopens it if it is lost.
+
+    PortAudio's callback only queues each block. The capture thread resamples it and writes it to a `CaptureBuffer`.
+    """
+
     kind: SourceKind = "microphone"
     live, cut_short = True, False
 
@@ -96,13 +102,13 @@ class Microphone:
 
     @property
     def taken(self) -> int:
-        return self._recording.written
+        return self._buffer.written
 
     def start(
         self, recording: Path, on_samples: Callable[[Floats], None], on_event: Callable[[Alarm | Gap], None]
     ) -> None:
         self._on_samples, self._on_event = on_samples, on_event
-        self._recording = CaptureBuffer(recording if self._keep_audio else None, self.channels, on_event)
+        self._buffer = CaptureBuffer(recording if self._keep_audio else None, self.channels, on_event)
         self._began = time.time()
         self._stream.start()
         self._thread.start()
@@ -113,7 +119,7 @@ class Microphone:
 
     def read(self) -> Floats | None:
         capturing = self._thread.is_alive()
-        samples = self._recording.read(BLOCK)
+        samples = self._buffer.read(BLOCK)
         return samples if capturing or len(samples) else None
 
     def stop(self) -> None:
@@ -123,7 +129,7 @@ class Microphone:
         self.stop()
         if self._thread.ident:
             self._thread.join()
-            self._recording.close()
+            self._buffer.close()
         self._stream.close()
 
     def _open(self, device: InputDevice) -> None:
@@ -141,7 +147,7 @@ class Microphone:
             raise DeviceError(
                 f"Cannot open the microphone '{device.name}': {first_line(error)}. Is it in use?"
             ) from None
-        self._resampler = soxr.ResampleStream(device.rate, RATE, self.channels)
+        self._rate = device.rate
 
     def _arrived(self, samples: Floats, count: int, times: object, status: Any) -> None:
         # The wall clock, unlike the monotonic one, runs on while a laptop sleeps.
@@ -150,6 +156,14 @@ class Microphone:
         )
 
     def _capture(self) -> None:
+        try:
+            self._capture_until_stopped()
+        except Exception as error:  # The audio ends here, and that must not pass for a normal end.
+            self._alarm("device", f"Recording has stopped: {explain(error)}.")
+
+    def _capture_until_stopped(self) -> None:
+        # A local, since soxr prints a warning of a leak if a resampler is still alive when Python exits.
+        resampler = soxr.ResampleStream(self._rate, RATE, self.channels)
         heard_at, lost = self._began, False
         while not (self._stopping and self._blocks.empty()):
             try:
@@ -159,6 +173,7 @@ class Microphone:
                     self._alarm("device", "The microphone has stopped. Plug it in again, and recording resumes.")
                 lost = True
                 self._reopen()
+                resampler = soxr.ResampleStream(self._rate, RATE, self.channels)
                 continue
             if lost:
                 self._alarm("device", "The microphone is back.", active=False)
@@ -167,12 +182,12 @@ class Microphone:
             if arrived_at - heard_at > _LOST_AFTER_S:
                 self._fill_gap(arrived_at - heard_at - _BLOCK_S)
             heard_at, lost = arrived_at, False
-            self._keep(self._resampler.resample_chunk(samples))
-        self._keep(self._resampler.resample_chunk(np.zeros((0, self.channels), np.float32), last=True))
+            self._keep(resampler.resample_chunk(samples))
+        self._keep(resampler.resample_chunk(np.zeros((0, self.channels), np.float32), last=True))
 
     def _keep(self, samples: Floats) -> None:
         if self.taken < MOST_HOURS * 3600 * RATE:
-            self._recording.write(samples)
+            self._buffer.write(samples)
             self._on_samples(samples)
         elif not self._stopping:
             self._alarm("device", f"Recording has stopped at the limit of {MOST_HOURS} hours.")

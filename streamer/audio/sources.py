@@ -2,11 +2,11 @@
 
 import sys
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Protocol
 
 import numpy as np
 
@@ -19,11 +19,13 @@ BLOCK = 4 * RATE  # The most that one read returns.
 
 
 class Source(Protocol):
+    """A microphone or a file. One thread reads it, and any thread may ask for `taken` or call `stop`."""
+
     kind: SourceKind
     name: str
     channels: int
     live: bool
-    """It comes at its own pace."""
+    """Its audio comes at its own pace, whether or not anybody reads it."""
     cut_short: bool
 
     @property
@@ -51,15 +53,6 @@ class Span:
     path: Path
     start_s: float = 0
     end_s: float | None = None
-
-    @property
-    def described(self) -> dict[str, object]:
-        """An entry of `audio` in `session.json`."""
-        return {"path": str(self.path.absolute()), "start_s": self.start_s, "end_s": self.end_s}
-
-    @classmethod
-    def from_description(cls, description: Mapping[str, Any]) -> list[Self]:
-        return [cls(Path(each["path"]), each["start_s"], each["end_s"]) for each in description.get("audio", ())]
 
     def measured(self) -> tuple[int, float | None]:
         """Its channels, and its length if the file declares one."""
@@ -92,13 +85,12 @@ class Span:
 
 
 class FileSource:
-    """One recording, or several laid end to end."""
+    """One recording, or several laid end to end. With a `speed`, its samples fall due as if it were being played."""
 
     def __init__(self, *files: Path | Span, speed: float | None = None, kind: SourceKind = "file") -> None:
         self.spans = [each if isinstance(each, Span) else Span(each) for each in files]
         channels, lengths = zip(*(span.measured() for span in self.spans), strict=True)
         self.kind, self.name = kind, " + ".join(dict.fromkeys(span.path.name for span in self.spans))
-        self.audio = [span.described for span in self.spans]
         self.channels: int = channels[0]
         self.duration_s: float | None = None if None in lengths else sum(lengths)
         self.live, self.cut_short = speed is not None, False

@@ -13,6 +13,8 @@ Side = Literal["child", "adult", "both"]
 
 @dataclass(frozen=True)
 class Measure:
+    """How one measure is named, defined and shown. `Tally` counts it."""
+
     name: str
     label: str
     unit: str
@@ -45,7 +47,8 @@ MEASURES = (
             "Words without fillers and, where a transcriber marked them, fragments and retraced words. A contraction "
             "is one word. Mandarin is cut into words by jieba's dictionary."),
     Measure("words_per_turn", "Words a turn", "", "turns", 5, 1, _AMOUNT,
-            "Words over turns. A turn is one person's consecutive utterances with words."),
+            "Words over turns. A turn is one person's consecutive utterances, without vocalisations. It ends "
+            "when the partner speaks, or after 10 s in which neither does."),
     Measure("mlu_words", "MLU in words", "", "utterances", 50, 2, _LANGUAGE,
             "Mean length of utterance: words over utterances, without fillers, retraced words and unintelligible "
             "utterances. Transcribers cut utterances by clause. Here they are cut at pauses and at the end of each "
@@ -68,7 +71,7 @@ MEASURES = (
             "Child, adult, child counts as 1.", ("both",)),
     Measure("runs", "Runs of 4+ exchanges", "", "exchanges", RUN, 0, _CONVERSATION,
             "Stretches of four or more exchanges with no silence of 5 s. An exchange is an adult's turn and the "
-            "child's turn after it, both with words.", ("both",)),
+            "child's turn after it, as in the estimates.", ("both",)),
     Measure("longest_run", "Longest run", "exchanges", "exchanges", 1, 0, _CONVERSATION,
             "The most exchanges in one stretch with no silence of 5 s.", ("both",)),
     Measure("latency_s", "Response latency", "s", "responses", 5, 2, _CONVERSATION,

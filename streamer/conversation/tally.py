@@ -1,72 +1,37 @@
 """Count the measures one utterance at a time. The state is bounded, so a step costs the same in the tenth hour."""
 
 import math
-import re
 from bisect import bisect_right
 from collections import Counter, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import accumulate, pairwise
 
 from asd_stream.streamer.conversation.measures import MATTR_WINDOW, MEASURES, NDW_WORDS, REPLY_S, RUN, Side
-from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.conversation.turns import TurnStep
+from asd_stream.streamer.conversation.words import UH, UM, Wording, wording_of
 from asd_stream.streamer.events.base import OPPOSITE, Role
 from asd_stream.streamer.events.measures import Measures, Reading
 from asd_stream.streamer.events.transcript import Utterance
-
-_UM, _UH = {"um", "umm", "uhm", "erm"}, {"uh", "uhh"}
-FILLERS = frozenset({*_UM, *_UH, "呃"})
-_UM_IS_A_WORD = ("de", "fo", "is", "lb", "pt")
-_SENTENCE_END = re.compile(
-    r"(?:(?<=[?!])|(?<=[^.]\.)(?<!Mr\.)(?<!Ms\.)(?<!Dr\.)(?<!Mrs\.)(?<!\.\w\.))\s+|(?<=[。？！])|(?<=[一-鿿][?!])"
-)
-_QUESTION = re.compile(r"[?？؟]\W*$|[吗嗎]\W*$")
 
 Pair = tuple[str, str]
 _Sampled = tuple[float | None, int]  # A value and its sample size.
 
 
-def fillers_of(language: str | None) -> frozenset[str]:
-    return FILLERS - {"um"} if language in _UM_IS_A_WORD else FILLERS
-
-
-@dataclass(frozen=True)
-class _Said:
-    words: tuple[str, ...]
-    sentences: int
-    questions: int
-    um: int
-    uh: int
-
-
-@lru_cache(maxsize=4_000)
-def _said(text: str, tokens: tuple[str, ...] | None, language: str | None) -> _Said:
-    """A transcriber's line is one sentence, whatever its punctuation."""
-    fillers = fillers_of(language)
-    sentences = _SENTENCE_END.split(text) if tokens is None else [text]
-    spoken = [words_of(sentence) for sentence in sentences]
-    counted = [[word for word in each if word not in fillers] for each in spoken] if tokens is None else [[*tokens]]
-    return _Said(
-        words=tuple(word.lower() for each in counted for word in each),
-        sentences=sum(map(bool, counted)),
-        questions=sum(bool(_QUESTION.search(sentence)) for sentence in sentences),
-        um=sum(word in _UM and word in fillers for each in spoken for word in each),
-        uh=sum(word in _UH for each in spoken for word in each),
-    )
-
-
 @dataclass
 class _Speaker:
+    """The running counts for the child or for the adult."""
+
     sums: Counter[str] = field(default_factory=Counter)
     talk_s: float = 0
     worded_s: float = 0
     first_words: set[str] = field(default_factory=set)
     window: deque[str] = field(default_factory=lambda: deque(maxlen=MATTR_WINDOW))
+    # Pairs of neighbouring words, in the latest turn and the latest utterance: what echo and repetition look for.
     turn_pairs: set[Pair] = field(default_factory=set)
     utterance_pairs: set[Pair] = field(default_factory=set)
     open_questions: list[float] = field(default_factory=list)
-    """When each ended."""
+    """When each question that the partner has not yet answered ended."""
     end_s: float = -math.inf
     # How often each rounded value came: enough for a median.
     latencies: Counter[float] = field(default_factory=Counter)
@@ -75,31 +40,41 @@ class _Speaker:
 
 
 class Tally:
-    """Takes utterances in the order spoken. `other` stays out."""
+    """The measures of a session or of one activity. It takes utterances in the order spoken, and ignores `other`."""
 
     def __init__(self) -> None:
         self._speakers: dict[Role, _Speaker] = {"child": _Speaker(), "adult": _Speaker()}
         self._sums: Counter[str] = Counter()
         self._heard: Role | None = None  # Who made the last sound.
-        self._unpaired: Role | None = None
-        self._turn: Role | None = None  # Who said the last words.
-        self._awaits_child = False
-        self._run = 0
-        self._initiated = False  # By the last sound.
+        self._unpaired: Role | None = None  # The same, unless that sound completed one of LENA's turns.
+        self._in_turn = False  # False until the first turn after an interruption, which may have begun before it.
+        self._run = 0  # Exchanges since the last long silence.
+        self._initiated = False  # Whether the last sound was an initiation.
 
-    def step(self, utterance: Utterance, language: str | None = None, within: "Tally | None" = None) -> None:
-        """An activity's tally is `within` the session's, which has been stepped and knows what came just before."""
+    def step(self, utterance: Utterance, turn: TurnStep, language: str | None, within: "Tally | None" = None) -> None:
+        """For an activity, `within` is the whole session's tally, already stepped.
+
+        Only that one knows of the sounds before the activity began, and so whether its first is an initiation.
+        """
         if utterance.role == "other":
             return
-        own, said = self._speakers[utterance.role], _said(utterance.text, utterance.tokens, language)
+        own, said = self._speakers[utterance.role], wording_of(utterance, language)
         own.sums[utterance.kind] += 1
         own.sums["questions"] += said.questions
         own.sums["sentences"] += said.sentences
         if utterance.tokens is not None:
-            own.sums.update(transcribed=1, um=said.um, uh=said.uh)
+            um, uh = (sum(filler in kind for filler in said.fillers) for kind in (UM, UH))
+            own.sums.update(transcribed=1, um=um, uh=uh)
         if utterance.start_s is not None and utterance.end_s is not None:
             self._time(utterance, utterance.start_s, utterance.end_s, said)
             own.sums["initiations"] += (within or self)._initiated
+        if utterance.text and (turn.begins_turn or not self._in_turn):
+            self._in_turn, own.turn_pairs = True, set()
+            own.sums["turns"] += 1
+        if turn.begins_reply:
+            self._run += 1
+            self._sums.update(exchanges=1, runs=self._run == RUN)
+            self._sums["longest"] = max(self._sums["longest"], self._run)
         if said.words:
             self._count(utterance, said)
         if utterance.pitch_hz and utterance.pitch_range_st is not None and not utterance.overlap:
@@ -108,18 +83,19 @@ class Tally:
 
     def interrupt(self) -> None:
         """What comes next does not follow on: a span was left out or not heard, or another activity came between."""
-        self._heard = self._unpaired = self._turn = None
-        self._awaits_child, self._run = False, 0
+        self._heard = self._unpaired = None
+        self._in_turn, self._run = False, 0
         for speaker in self._speakers.values():
             speaker.open_questions, speaker.turn_pairs, speaker.utterance_pairs = [], set(), set()
 
-    def _time(self, utterance: Utterance, start_s: float, end_s: float, said: _Said) -> None:
+    def _time(self, utterance: Utterance, start_s: float, end_s: float, said: Wording) -> None:
+        """Count what depends on when the utterance was said."""
         role = utterance.role
         own, partner = self._speakers[role], self._speakers[OPPOSITE[role]]
         after_silence = round(start_s - max(own.end_s, partner.end_s), 3) >= REPLY_S
         self._initiated = after_silence and (self._heard is not None or not self._total("timed"))
         if after_silence or self._heard is None:
-            self._unpaired, self._awaits_child, self._run = None, False, 0
+            self._unpaired, self._run = None, 0
         elif self._heard != role and (latency_s := round(start_s - partner.end_s, 3)) < REPLY_S:
             own.latencies[round(latency_s, 2)] += 1
         paired = self._unpaired == OPPOSITE[role]
@@ -138,22 +114,14 @@ class Tally:
         own.sums["overlaps"] += utterance.overlap or start_s < partner.end_s
         own.talk_s += end_s - start_s
         own.end_s = max(own.end_s, end_s)
-        if said.words:
-            if not utterance.unintelligible:
-                own.worded_s += end_s - start_s
-                own.sums["timed_words"] += len(said.words)
-            if role == "child" and self._awaits_child:
-                self._run += 1
-                self._sums.update(exchanges=1, runs=self._run == RUN)
-                self._sums["longest"] = max(self._sums["longest"], self._run)
-            self._awaits_child = role == "adult"
+        if said.words and not utterance.unintelligible:
+            own.worded_s += end_s - start_s
+            own.sums["timed_words"] += len(said.words)
 
-    def _count(self, utterance: Utterance, said: _Said) -> None:
+    def _count(self, utterance: Utterance, said: Wording) -> None:
+        """Count what depends on its words."""
         own, partner = self._speakers[utterance.role], self._speakers[OPPOSITE[utterance.role]]
         sums, pairs = own.sums, list(pairwise(said.words))
-        if self._turn != utterance.role:
-            self._turn, own.turn_pairs = utterance.role, set()
-            sums["turns"] += 1
         if not utterance.unintelligible:
             sums["mlu_words"] += len(said.words)
             sums["mlu_utterances"] += said.sentences
@@ -179,8 +147,8 @@ class Tally:
         timed, exchanges = self._total("timed"), self._sums["exchanges"]
         found["both"] = {
             "conversational_turns": (self._sums["turns"] if timed else None, timed),
-            "runs": (self._sums["runs"], exchanges),
-            "longest_run": (self._sums["longest"], exchanges),
+            "runs": (self._sums["runs"] if timed else None, exchanges),
+            "longest_run": (self._sums["longest"] if timed else None, exchanges),
         }
         readings: dict[Side, dict[str, Reading]] = {side: {} for side in found}
         for measure in MEASURES:
@@ -222,15 +190,8 @@ class Tally:
         }
 
 
-def measures_of(utterances: Sequence[Utterance], language: str | None = None) -> Measures:
-    """The measures of a whole transcript that has no marks."""
-    tally = Tally()
-    for utterance in utterances:
-        tally.step(utterance, language)
-    return tally.read()
-
-
 def _words_in(pair_places: Iterable[int]) -> int:
+    """How many words the pairs that begin at these places cover."""
     return len({place for at in pair_places for place in (at, at + 1)})
 
 

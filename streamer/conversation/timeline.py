@@ -9,7 +9,10 @@ from asd_stream.streamer.events.transcript import Utterance
 
 
 class Timeline:
-    """An utterance goes by its middle. One without times is in no activity and is never left out."""
+    """A session's activities, the spans that a person left out, and the breaks in which nothing was heard.
+
+    An utterance belongs where its midpoint lies. One without times is in no activity and is never left out.
+    """
 
     def __init__(self, marks: Iterable[Marked] = (), unheard_s: Iterable[float] = ()) -> None:
         """`unheard_s` is when each pause, gap and redacted span began."""
@@ -24,7 +27,7 @@ class Timeline:
         self._breaks_s = sorted([*unheard_s, *(start_s for start_s, _ in self.excluded)])
 
     def breaks_before(self, utterance: Utterance) -> int:
-        """Nobody knows what was said in a break, so no measure reaches across one."""
+        """How many breaks began before it. Nobody knows what was said in one, so no turn or measure crosses it."""
         return bisect_right(self._breaks_s, _middle_s(utterance))
 
     def activity_of(self, utterance: Utterance) -> str | None:

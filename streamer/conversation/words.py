@@ -1,18 +1,72 @@
-"""What counts as a word, for the measures and the estimates alike."""
+"""What counts as a word, a sentence and a question. The measures, the roles and the estimates all ask here."""
 
+import re
 import unicodedata
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache, lru_cache
 from itertools import accumulate, pairwise
 
 import regex
 
+from asd_stream.streamer.events.transcript import Utterance
+
+UM, UH = frozenset({"um", "umm", "uhm", "erm"}), frozenset({"uh", "uhh"})
+_FILLERS = UM | UH | {"呃"}
+_UM_IS_A_WORD = ("de", "fo", "is", "lb", "pt")
+
 # A run of Chinese characters, or letters and digits that an apostrophe, a hyphen or a number's separator may join.
 _RUNS = regex.compile(r"(\p{Han}+)|([[\w--\p{Han}]--_]+(?:(?:['-]|(?<=\d)[.,:](?=\d))[[\w--\p{Han}]--_]+)*)", regex.V1)
+_SENTENCE_END = re.compile(
+    r"(?:(?<=[?!])|(?<=[^.]\.)(?<!Mr\.)(?<!Ms\.)(?<!Dr\.)(?<!Mrs\.)(?<!\.\w\.))\s+|(?<=[。？！])|(?<=[一-鿿][?!])"
+)
+_QUESTION = re.compile(r"[?？؟]\W*$|[吗嗎]\W*$")
 
 
-def words_of(text: str) -> list[str]:
-    """Lower-cased word forms, without punctuation. Mandarin is cut into words by jieba's dictionary."""
+@dataclass(frozen=True)
+class Wording:
+    """What one utterance adds to the counts."""
+
+    words: tuple[str, ...]
+    """The words that count: no fillers and, where a transcriber marked them, no fragments or retracings."""
+    sentences: int
+    questions: int
+    fillers: tuple[str, ...]
+
+
+def wording_of(utterance: Utterance, language: str | None) -> Wording:
+    return _wording(utterance.text, utterance.tokens, language)
+
+
+@lru_cache(maxsize=4_000)
+def _wording(text: str, tokens: tuple[str, ...] | None, language: str | None) -> Wording:
+    """A line that has `tokens` is a transcriber's, and is one sentence whatever its punctuation."""
+    fillers = fillers_of(language)
+    sentences = _SENTENCE_END.split(text) if tokens is None else [text]
+    spoken = [word_forms(sentence) for sentence in sentences]
+    counted = [without_fillers(each, language) for each in spoken] if tokens is None else [[*tokens]]
+    return Wording(
+        words=tuple(word.lower() for each in counted for word in each),
+        sentences=sum(map(bool, counted)),
+        questions=sum(bool(_QUESTION.search(sentence)) for sentence in sentences),
+        fillers=tuple(form for each in spoken for form in each if form in fillers),
+    )
+
+
+def fillers_of(language: str | None) -> frozenset[str]:
+    return _FILLERS - {"um"} if language in _UM_IS_A_WORD else _FILLERS
+
+
+def without_fillers(forms: Iterable[str], language: str | None) -> list[str]:
+    fillers = fillers_of(language)
+    return [form for form in forms if form not in fillers]
+
+
+def word_forms(text: str) -> list[str]:
+    """Everything in the text, fillers included, in lower case and without punctuation.
+
+    Mandarin is cut into words by jieba's dictionary. To count what somebody said, use `wording_of`.
+    """
     words: list[str] = []
     for chinese, other in _RUNS.findall(unicodedata.normalize("NFKC", text).lower().replace("’", "'")):
         if chinese:

@@ -11,43 +11,40 @@ from asd_stream.streamer.events.base import Event
 from asd_stream.streamer.events.commands import Marked, Redacted, WordsEdited
 from asd_stream.streamer.events.measures import Measures
 from asd_stream.streamer.events.transcript import Erased, Provisional, Spliced, Utterance
-from asd_stream.streamer.session.owner import Desk
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.log import read_events
+from asd_stream.streamer.storage.store import SessionStore
 
 _BLANK = {"text": "", "words": (), "tokens": None, "pitch_hz": None, "pitch_range_st": None}
 
 
-def redact(folder: SessionFolder, desk: Desk, asked: Redacted) -> None:
-    """The span grows to take whole utterances. The log comes after the audio, so a crash never looks like success."""
+def redact(store: SessionStore, asked: Redacted) -> None:
+    """The span grows to take whole utterances. The caller then brings the measures and the folder's views up to date.
+
+    The `redacted` event is logged last, so that a redaction that a crash cut short never looks finished.
+    """
+    folder, log, state = store.folder, store.log, store.state
     if asked.end_s <= asked.start_s:
         raise InputError("A span's end comes after its start.")
-    with desk.lock, desk.log.lock:
-        log, state = desk.log, desk.log.state
-        if not state.ended:  # Finishing it would hear the span again, if its recording lies outside the folder.
-            raise InputError("This session was interrupted. Run asd-stream finish on its folder, then redact.")
-        if any(each.start_s is None for each in state.utterances):
-            raise InputError("This transcript has no times, so it has no spans. Correct its file and import it again.")
-        inside = [each for each in state.utterances if _overlaps(each, asked)]
-        span = Redacted(
-            start_s=min([asked.start_s, *(each.start_s or 0 for each in inside)]),
-            end_s=max([asked.end_s, *(each.end_s or 0 for each in inside)]),
-        )
-        log.lines.flush()
-        events = list(read_events(folder.events))
-        # Deleted utterances, and those that splits and merges replaced, are still in the log.
-        erased = {
-            each.id for each in _versions(events) if each.id not in state.transcript.by_id and _overlaps(each, span)
-        }
-        erased |= {each.id for each in inside}
-        _silence_file(folder, span)
-        desk.evidence.erase(erased)
-        log.rewrite(list(_without(events, erased, span)))
-        log.append(span)
-        log.append(Spliced(after=None, removed=tuple(each.id for each in inside), utterances=()))
-        desk.use(None)
-        desk.editor.refold()
-        folder.write_views(log.state)
+    if not state.ended:  # Finishing it would hear the span again, if its recording lies outside the folder.
+        raise InputError("This session was interrupted. Run asd-stream finish on its folder, then redact.")
+    if any(each.start_s is None for each in state.utterances):
+        raise InputError("This transcript has no times, so it has no spans. Correct its file and import it again.")
+    inside = [each for each in state.utterances if _overlaps(each, asked)]
+    span = Redacted(
+        start_s=min([asked.start_s, *(each.start_s or 0 for each in inside)]),
+        end_s=max([asked.end_s, *(each.end_s or 0 for each in inside)]),
+    )
+    log.lines.flush()
+    events = list(read_events(folder.events))
+    # Deleted utterances, and those that splits and merges replaced, are still in the log.
+    erased = {each.id for each in _versions(events) if each.id not in state.transcript.by_id and _overlaps(each, span)}
+    erased |= {each.id for each in inside}
+    _silence_file(folder, span)
+    store.evidence.erase(erased)
+    log.rewrite(list(_without(events, erased, span)))
+    log.append(span)
+    log.append(Spliced(after=None, removed=tuple(each.id for each in inside), utterances=()))
 
 
 def _overlaps(utterance: Utterance | Provisional, span: Redacted) -> bool:
@@ -60,7 +57,10 @@ def _versions(events: list[Event]) -> Iterator[Utterance]:
 
 
 def _without(events: list[Event], erased: set[int], span: Redacted) -> Iterator[Event]:
-    """Measures go too from the first erased utterance on, since two in a row would tell what it added."""
+    """The events without the span's words.
+
+    Measures go too, from the first erased utterance on, since the difference between two would tell what it added.
+    """
     reached = False
     for event in events:
         match event:

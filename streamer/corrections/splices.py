@@ -1,6 +1,5 @@
-"""What each correction does to the transcript and to the evidence under it."""
+"""What each edit of an utterance does to the transcript and to the evidence under it."""
 
-import math
 from collections import Counter
 from dataclasses import replace
 from itertools import accumulate
@@ -8,19 +7,14 @@ from itertools import accumulate
 import numpy as np
 
 from asd_stream.models.acoustics import FRAMES_PER_S
-from asd_stream.models.audio import Floats
-from asd_stream.models.errors import InputError
-from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.conversation.pitch import with_pitch
+from asd_stream.streamer.conversation.words import word_forms
 from asd_stream.streamer.events.commands import (
-    Correction,
     Deleted,
     Edit,
-    Marked,
     Merged,
     RoleCorrected,
     Split,
-    Undone,
-    Unmarked,
     VoiceNamed,
     WordsEdited,
 )
@@ -28,34 +22,7 @@ from asd_stream.streamer.events.transcript import Spliced, Utterance
 from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.evidence import Evidence
 
-_MADE_IDS = 1_000_000  # The engine's ids count from 1 and never come this far.
-_FEWEST_VOICED = 10  # Frames.
-
-
-def check(correction: Correction, state: SessionState) -> None:
-    """Refuse what cannot be done to the session as it stands."""
-    if isinstance(correction, Edit) and correction.id not in state.transcript.by_id:
-        raise InputError(f"There is no utterance {correction.id}.")
-    match correction:
-        case Split(id=id_, at=at) if not (at > 0 and all(map(str.strip, _cut(state.transcript.by_id[id_].text, at)))):
-            raise InputError("Split an utterance between two of its words.")
-        case Merged(id=id_) if id_ == next(reversed(state.transcript.by_id)):
-            raise InputError("The last utterance has none after it to merge with.")
-        case Marked(id=int(id_)) | Unmarked(id=id_) if id_ not in state.decisions.marks:
-            raise InputError(f"There is no mark {id_}.")
-        case Marked(kind="activity" | "excluded", start_s=None):
-            raise InputError("An activity or a span needs a time.")
-        case Undone() if not state.corrections.undos:
-            raise InputError("There is nothing to undo.")
-
-
-def with_pitch(utterance: Utterance, track: Floats | None) -> Utterance:
-    pitches = np.zeros(0) if track is None else np.sort(track[track > 0])
-    if len(pitches) < _FEWEST_VOICED:
-        return utterance.model_copy(update={"pitch_hz": None, "pitch_range_st": None})
-    low, median, high = (float(pitches[round(share * (len(pitches) - 1))]) for share in (0.1, 0.5, 0.9))
-    span = round(12 * math.log2(high / low), 1)
-    return utterance.model_copy(update={"pitch_hz": round(median, 1), "pitch_range_st": span})
+_MADE_IDS = 1_000_000  # Splits and merges number their utterances from here. The engine's ids never come this far.
 
 
 def splice_of(edit: Edit, seq: int, state: SessionState, evidence: Evidence) -> Spliced:
@@ -77,10 +44,6 @@ def splice_of(edit: Edit, seq: int, state: SessionState, evidence: Evidence) -> 
     return Spliced(after=ids[place - 1] if place else None, removed=tuple(each.id for each in old), utterances=(*new,))
 
 
-def _cut(text: str, at: int) -> tuple[str, str]:
-    return text[:at], text[at:]
-
-
 def _reworded(utterance: Utterance, text: str) -> Utterance:
     if text == utterance.text:  # A person has confirmed the words, so none is doubtful any more.
         sure = tuple(replace(word, probability=1.0) for word in utterance.words)
@@ -91,7 +54,7 @@ def _reworded(utterance: Utterance, text: str) -> Utterance:
             "kind": "speech" if text else "vocalisation",
             "words": (),
             "tokens": _tokens(utterance, text),
-            "unintelligible": "xxx" in words_of(text),
+            "unintelligible": "xxx" in word_forms(text),
         }
     )
 
@@ -100,9 +63,9 @@ def _tokens(source: Utterance, text: str) -> tuple[str, ...] | None:
     """The words that a transcriber left uncounted in `source` stay uncounted in `text`."""
     if source.tokens is None:
         return None
-    uncounted = Counter(words_of(source.text)) - Counter(words_of(" ".join(source.tokens)))
+    uncounted = Counter(word_forms(source.text)) - Counter(word_forms(" ".join(source.tokens)))
     tokens = []
-    for word in words_of(text):
+    for word in word_forms(text):
         uncounted[word] -= 1
         if uncounted[word] < 0:
             tokens.append(word)
@@ -113,7 +76,7 @@ def _halves(whole: Utterance, at: int, id_: int, evidence: Evidence) -> list[Utt
     """Cut between Whisper's timed words if the text still has them, or else in proportion to the characters."""
     lead = len(whole.words[0].text) - len(whole.words[0].text.lstrip()) if whole.words else 0
     ends = [end - lead for end in accumulate(len(word.text) for word in whole.words)]
-    texts = [each.strip() for each in _cut(whole.text, at)]
+    texts = [each.strip() for each in (whole.text[:at], whole.text[at:])]
     count = ends.index(len(texts[0])) + 1 if len(texts[0]) in ends[:-1] else 0
     words = (whole.words[:count], whole.words[count:]) if count else ((), ())
     times: list[dict[str, float]] = [{}, {}]

@@ -1,5 +1,6 @@
 """Events that say who said what."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import Field
@@ -52,6 +53,16 @@ class Utterance(Event):
     pitch_range_st: float | None = Field(
         default=None, description="From the 10th to the 90th percentile, in semitones."
     )
+
+
+def text_of_words(words: Iterable[Word]) -> str:
+    return "".join(word.text for word in words).strip()
+
+
+def with_words(utterance: Utterance, words: tuple[Word, ...]) -> Utterance:
+    """The utterance with a recogniser's words. With none, it is a vocalisation."""
+    kind = "speech" if words else "vocalisation"
+    return utterance.model_copy(update={"text": text_of_words(words), "kind": kind, "words": words})
 
 
 class Provisional(Event):

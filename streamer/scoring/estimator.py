@@ -1,5 +1,6 @@
 """Step a score model through a session's exchanges, and decide what may be shown."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,14 +11,16 @@ from asd_stream.models.score.calibration import ITEMS, Doubles, expected_code, i
 from asd_stream.models.score.fusion import Fused
 from asd_stream.models.score.model import ScoreModel
 from asd_stream.streamer.conversation.turns import Exchange
-from asd_stream.streamer.events.estimates import Estimate, ItemEstimate, Weight
+from asd_stream.streamer.events.estimates import Course, Estimate, ItemEstimate, Point, Weight
 from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.events.measures import Measures
 from asd_stream.streamer.events.transcript import Roles
-from asd_stream.streamer.scoring.features import Moments, streams_of, word_counts
-from asd_stream.streamer.scoring.scope import OVERRIDDEN, outside_scope, too_little, unknown_age
+from asd_stream.streamer.scoring.features import Moments, streams_of
+from asd_stream.streamer.scoring.scope import FEWEST_EXCHANGES, OVERRIDDEN, outside_scope, too_little, unknown_age
 from asd_stream.streamer.storage.evidence import Evidence
 
 _AT_ONCE = 64  # Exchanges whose descriptors are in memory together.
+_COURSE_POINTS = 24
 HEAVIEST = 3  # How many exchanges an estimate names.
 
 
@@ -29,19 +32,32 @@ class _Step:
     fused: Fused
     attention: Floats  # (members, items)
     moments: Moments
-    adult_words: int
-    child_words: int
+    words: tuple[int, int]
+    """The adult's and the child's, in all the exchanges so far."""
 
 
 class Estimator:
+    """One session's estimates. It keeps the network's state after each exchange, so it never reads one twice."""
+
     def __init__(self, model: ScoreModel, evidence: Evidence) -> None:
         self._model, self._card, self._evidence = model, model.card, evidence
         self._steps: list[_Step] = []
 
-    def step(self, exchanges: Sequence[Exchange]) -> None:
-        """Add the next exchanges. Their descriptors, if they have audio, must be in the evidence."""
-        for first in range(0, len(exchanges), _AT_ONCE):
-            self._step(exchanges[first : first + _AT_ONCE])
+    def follow(self, exchanges: Sequence[Exchange], most: int | None = None) -> bool:
+        """Catch up with the session's exchanges, from the first that has changed, scoring at most `most` of them.
+
+        Their descriptors, if they have audio, must be in the evidence. Returns whether there were any to score.
+        """
+        kept = 0
+        for step, exchange in zip(self._steps, exchanges, strict=False):
+            if step.exchange is not exchange and step.exchange.content != exchange.content:
+                break
+            kept += 1
+        del self._steps[kept:]
+        due = exchanges[kept:][:most]
+        for first in range(0, len(due), _AT_ONCE):
+            self._step(due[first : first + _AT_ONCE])
+        return bool(due)
 
     def _step(self, exchanges: Sequence[Exchange]) -> None:
         before = self._steps[-1].moments if self._steps else None
@@ -50,17 +66,20 @@ class Estimator:
             last = self._steps[-1] if self._steps else None
             row = {name: stream[index : index + 1] for name, stream in streams.items()}
             fused = self._model.predictor.run(row, last.fused.state if last else None)
-            adult, child = word_counts(exchange)
-            if last:
-                adult, child = adult + last.adult_words, child + last.child_words
-            self._steps.append(_Step(exchange, fused, fused.attention[:, 0, 0].numpy(), moments[index], adult, child))
+            adult, child = exchange.word_counts
+            words = (adult + last.words[0], child + last.words[1]) if last else (adult, child)
+            self._steps.append(_Step(exchange, fused, fused.attention[:, 0, 0].numpy(), moments[index], words))
 
-    def rewind(self, count: int) -> None:
-        """Keep only the first `count` exchanges."""
-        del self._steps[count:]
-
-    def estimate(self, facts: Facts, roles: Roles | None, *, final: bool, language: str | None = None) -> Estimate:
-        """`roles` is None where a transcript gave them."""
+    def estimate(
+        self,
+        facts: Facts,
+        roles: Roles | None,
+        *,
+        final: bool,
+        language: str | None = None,
+        measures: Measures | None = None,
+    ) -> Estimate:
+        """`roles` is None where a transcript gave them. `measures`, the whole session's, are quoted in `rests_on`."""
         scope = self._card.scope
         outside = outside_scope(scope, facts, language)
         unknown = unknown_age(scope, facts, roles.voice_age if roles else None)
@@ -75,18 +94,26 @@ class Estimator:
         reason = self._lacking(roles, final=final)
         if not facts.ignore_scope:
             reason = outside or reason or unknown
-        elif outside or unknown:  # The basis leaves out the cause, since it is shared and the cause gives the age.
+        elif outside or unknown:  # The basis goes into tables that are shared, so it must not give away the age.
             blank = blank.model_copy(update={"basis": f"{OVERRIDDEN} {blank.basis}", "out_of_scope": True})
         if reason:
             return blank.model_copy(update={"reason": reason})
         if self._whole_only:
             exchanges = [step.exchange for step in self._steps]
-            self.rewind(0)
+            self._steps.clear()
             self._step(exchanges)
-        return blank.model_copy(update={"status": "final" if final else "provisional", **self._findings()})
+        return blank.model_copy(update={"status": "final" if final else "provisional", **self._findings(measures)})
 
-    def after(self, count: int) -> tuple[float | None, dict[str, ItemEstimate]]:
-        """The time and the items that the first `count` exchanges give. Only for a session that is not withheld."""
+    def course(self) -> Course:
+        """The estimates at up to 24 points through a session whose estimate is not withheld."""
+        last, points = len(self._steps), []
+        for count in reversed(range(last, FEWEST_EXCHANGES - 1, -math.ceil(last / _COURSE_POINTS))):
+            at_s, items = self._after(count)
+            points.append(Point(exchanges=count, at_s=at_s, items=items))
+        return Course(points=tuple(points))
+
+    def _after(self, count: int) -> tuple[float | None, dict[str, ItemEstimate]]:
+        """The time and the items that the first `count` exchanges give."""
         step = self._steps[count - 1]
         at_s = step.exchange.child[-1].end_s
         if self._whole_only and count < len(self._steps):
@@ -96,9 +123,11 @@ class Estimator:
 
     @property
     def _whole_only(self) -> bool:
+        """Whether the model scales the audio by the whole session, and so cannot score a part of one."""
         return self._card.features.z_scores == "session" and "acoustic" in self._card.features.streams
 
     def _lacking(self, roles: Roles | None, *, final: bool) -> str | None:
+        """Why there is too little to go on, if there is."""
         if len(self._card.withheld_items) == len(ITEMS):
             return "This model did no better than chance on any item."
         if reason := too_little(len(self._steps), roles):
@@ -109,16 +138,11 @@ class Estimator:
             return "This model scales the audio over the whole session, so it estimates only at the end."
         return None
 
-    def _findings(self) -> dict[str, object]:
+    def _findings(self, measures: Measures | None) -> dict[str, object]:
         last, count = self._steps[-1], len(self._steps)
-        _, items = self.after(count)
+        _, items = self._after(count)
         if self._card.rests_on == "balance":
-            share = last.child_words / max(1, last.child_words + last.adult_words)
-            return {
-                "items": items,
-                "rests_on": f"The balance of talk: the child said {share:.0%} of the words, "
-                f"{last.child_words / count:.1f} a turn to the adult's {last.adult_words / count:.1f}.",
-            }
+            return {"items": items, "rests_on": measures and _balance_of_talk(measures, count, *last.words)}
         attention = np.array([step.attention for step in self._steps])[..., [ITEMS.index(item) for item in items]]
         shares = (attention / attention.sum(0)).mean((1, 2))
         weights = []
@@ -132,6 +156,23 @@ class Estimator:
             "rests_on": f"All {count} exchanges. The {HEAVIEST} that weighed most carry {together:.0%} of the weight.",
             "weights": tuple(weights),
         }
+
+
+def _balance_of_talk(measures: Measures, exchanges: int, adult_read: int, child_read: int) -> str:
+    """It quotes the measures that stand beside it on the page, and says so if the model read less than they count."""
+    sides = measures.child, measures.adult
+    child, adult = (side["words"]["value"] or 0 for side in sides)
+    child_turn, adult_turn = (side["words_per_turn"]["value"] or 0 for side in sides)
+    balance = (
+        f"The balance of talk: the child said {child / max(1, child + adult):.0%} of the words, "
+        f"{child_turn:.1f} a turn to the adult's {adult_turn:.1f}."
+    )
+    if (child_read, adult_read) == (child, adult):
+        return balance
+    return (
+        f"{balance} The model reads only the {exchanges} exchanges, which hold {child_read:,} of the child's "
+        f"{child:,} words and {adult_read:,} of the adult's {adult:,}."
+    )
 
 
 def _item(probabilities: Doubles) -> ItemEstimate:

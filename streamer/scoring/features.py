@@ -11,8 +11,8 @@ from asd_stream.models.audio import Floats
 from asd_stream.models.score.bert import Bert
 from asd_stream.models.score.calibration import Doubles
 from asd_stream.models.score.card import FeatureSettings, ZScores
-from asd_stream.streamer.conversation.turns import Exchange, Turn, text_of
-from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.conversation.turns import Exchange, Turn
+from asd_stream.streamer.conversation.words import word_forms
 from asd_stream.streamer.storage.evidence import Evidence
 
 _LATENCY_S = (-1.0, 5.0)
@@ -57,14 +57,11 @@ def _frames_of(turn: Turn, evidence: Evidence) -> Floats | None:
     return np.concatenate(found) if found else None
 
 
-def word_counts(exchange: Exchange) -> tuple[int, int]:
-    """The adult's and the child's."""
-    return len(words_of(text_of(exchange.adult))), len(words_of(text_of(exchange.child)))
-
-
-def interaction(exchange: Exchange) -> Floats:
+def interaction(exchange: Exchange, version: int) -> Floats:
     """Each turn's length, the child's share of the words, and how long the child took to reply."""
-    adult, child = (max(1, count) for count in word_counts(exchange))
+    # A model must get what it was trained on, and at version 1 a turn's length included fillers and retracings.
+    lengths = [len(word_forms(text)) for text in exchange.texts] if version == 1 else exchange.word_counts
+    adult, child = (max(1, length) for length in lengths)
     asked_s, replied_s = exchange.adult[-1].end_s, exchange.child[0].start_s
     latency_s = np.nan if asked_s is None or replied_s is None else np.clip(replied_s - asked_s, *_LATENCY_S)
     return np.array([np.log(adult), np.log(child), child / (adult + child), latency_s], np.float32)
@@ -89,5 +86,5 @@ def streams_of(
         turns = [(each.adult, each.child) for each in exchanges]
         streams["acoustic"], moments = acoustic_stream(turns, evidence, settings.z_scores, before)
     if "interaction" in settings.streams:
-        streams["interaction"] = np.stack([interaction(exchange) for exchange in exchanges])
+        streams["interaction"] = np.stack([interaction(exchange, settings.version) for exchange in exchanges])
     return streams, moments

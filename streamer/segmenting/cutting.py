@@ -1,76 +1,51 @@
-"""Cut the stream into segments: one person's sound between pauses. It never waits for Whisper."""
+"""Cut the stream into segments: one person's sound between pauses. It never waits for the recogniser."""
 
 from collections import deque
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from asd_stream.models.audio import Floats
+from asd_stream.models.audio import FRAME, Floats
+from asd_stream.models.voice.calibration import BUNDLED_ROLES, SegmentingCalibration
 from asd_stream.models.voice.model import VoiceModel
-from asd_stream.models.voice.silero import FRAME
 from asd_stream.models.voice.xvector import NO_VOICE, TWO_VOICES
-from asd_stream.streamer.segmenting.speaker_changes import (
-    FRAME_S,
-    Changes,
-    ChannelChanges,
-    OpenSpeech,
-    VoiceChanges,
-    possible_cuts,
-)
-from asd_stream.streamer.segmenting.vad import Frame
+from asd_stream.streamer.segmenting.open_speech import OpenSpeech
+from asd_stream.streamer.segmenting.segment import Segment
+from asd_stream.streamer.segmenting.speaker_changes import ChangeDetector, ChannelChanges, VoiceChanges, possible_cuts
+from asd_stream.streamer.segmenting.vad import FRAME_S, Frame
 from asd_stream.streamer.settings import SpeechSettings
 
 # All in frames of 32 ms.
-_PAD = 6  # Given to Whisper on each side, for the soft edges of words.
-_CHECK_EVERY = 16
+_PAD = 6  # Given to the recogniser on each side, for the soft edges of words.
+_CHECK_EVERY = 16  # How often open speech is searched for a change.
 _CONFIRMED_AFTER = 20  # Speech needed after a change, unless a pause follows.
-_LOOK_BACK = 64
+_LOOK_BACK = 64  # How much of what was searched before is searched again.
 _SHORTEST_WORD = 4
 _SHORTEST_VOCALISATION = 7
-_SURELY_SPEECH = 8
-_CHANGE_LOG_ODDS = 4.5
-
-
-def _nothing() -> Floats:
-    return np.zeros(0, np.float32)
-
-
-@dataclass(frozen=True, eq=False)
-class Segment:
-    """Whisper needs only its place, its audio and its id. The rest is what the voice network heard."""
-
-    start: int
-    end: int
-    audio: Floats
-    """From `lead` samples before the start until a little after the end."""
-    lead: int
-    wordless: bool = False
-    overlap: bool = False
-    alone: bool = True
-    """Mostly one voice, whether or not its edge overlaps another."""
-    voiced_s: float = 0
-    xvector: Floats = field(default_factory=_nothing)
-    embedding: Floats = field(default_factory=_nothing)
-    age: float = 0
-    balance_db: float | None = None
-    id: int = 0
-    """Its utterance's, given by the engine."""
-
-    @property
-    def unpadded(self) -> Floats:
-        return self.audio[self.lead : self.lead + self.end - self.start]
+_SURELY_SPEECH = 8  # With fewer frames of speech, a sound is brief.
 
 
 class Cutter:
-    def __init__(self, settings: SpeechSettings, model: VoiceModel, *, by_channel: bool = False) -> None:
-        self._settings, self._model, self._by_channel = settings, model, by_channel
-        self._changes: Changes = ChannelChanges() if by_channel else VoiceChanges()
-        self._before: deque[Frame] = deque(maxlen=_PAD)
+    """Gathers frames of speech, and cuts a segment off at a pause, at a change of speaker, or at the longest length."""
+
+    def __init__(
+        self,
+        settings: SpeechSettings,
+        model: VoiceModel,
+        calibration: SegmentingCalibration,
+        *,
+        by_channel: bool = False,
+    ) -> None:
+        self._settings, self._model, self._calibration, self._by_channel = settings, model, calibration, by_channel
+        # Changes are found with the bundled network, whichever embedder the session's roles come from.
+        self._changes: ChangeDetector = (
+            ChannelChanges() if by_channel else VoiceChanges(calibration, BUNDLED_ROLES.embedding)
+        )
+        self._before: deque[Frame] = deque(maxlen=_PAD)  # The silence just before the open speech.
         self._open: OpenSpeech | None = None
-        self._after: list[Frame] = []
+        self._after: list[Frame] = []  # The silence since it.
         self._has_speech = False
-        self._checked = 0
-        self._start = self._now = 0
+        self._checked = 0  # How many of its frames have been searched for a change.
+        self._start = self._now = 0  # In frames of the session.
 
     @property
     def clock(self) -> int:
@@ -79,7 +54,7 @@ class Cutter:
 
     @property
     def pause_left_s(self) -> float:
-        """No pause can end a segment within so much more audio."""
+        """The least audio that must still come before a pause can end a segment."""
         return self._settings.pause_s - len(self._after) * FRAME_S
 
     def push(self, frame: Frame) -> list[Segment]:
@@ -103,7 +78,7 @@ class Cutter:
         return []
 
     def so_far(self) -> Segment | None:
-        """What is open, if it is speech and has not paused."""
+        """The segment in progress, if it is speech and has not paused."""
         if not (self._open and self._has_speech) or self._after:
             return None
         return next(iter(self._segment(self._open, len(self._open.frames), [], learn=False)), None)
@@ -126,7 +101,7 @@ class Cutter:
             return None
         log_odds = self._changes.log_odds(stretch, cuts) + _dips(stretch)[cuts]
         best = int(log_odds.argmax())
-        return cuts[best] if log_odds[best] > _CHANGE_LOG_ODDS else None
+        return cuts[best] if log_odds[best] > self._calibration.change_log_odds else None
 
     def _cut(self, stretch: OpenSpeech, at: int) -> list[Segment]:
         sounding = np.flatnonzero(stretch.sounding())
@@ -146,12 +121,13 @@ class Cutter:
         vocal = len(periods) >= _SHORTEST_VOCALISATION and np.ptp(np.percentile(periods, [10, 90])) > 1.5
         if speech < _SHORTEST_WORD and not vocal:
             return []
+        # The first span is the whole segment. The short ones after it are for finding overlap.
         heard, seconds = stretch.hear([(0, length), *((at, min(length, at + 20)) for at in range(0, length - 12, 8))])
         wordless = speech < _SHORTEST_WORD
-        # Silero takes the odd sneeze for a syllable, and Whisper would then make a word of it.
-        if heard.voices[0, NO_VOICE] > (0.2 if speech < _SURELY_SPEECH else 0.8):
+        limits = self._calibration
+        if heard.voices[0, NO_VOICE] > (limits.no_voice_brief if speech < _SURELY_SPEECH else limits.no_voice):
             return []
-        alone = bool(heard.voices[0, TWO_VOICES] < 0.7)
+        alone = bool(heard.voices[0, TWO_VOICES] < limits.two_voices_throughout)
         if learn and alone and not wordless:
             self._changes.learn(stretch, length)
         segment = Segment(
@@ -160,12 +136,10 @@ class Cutter:
             audio=np.concatenate([frame.mono for frame in (*self._before, *frames, *after)]),
             lead=len(self._before) * FRAME,
             wordless=wordless,
-            overlap=bool(heard.voices[:, TWO_VOICES].max() > 0.8),
+            overlap=bool(heard.voices[:, TWO_VOICES].max() > limits.two_voices_anywhere),
             alone=alone,
             voiced_s=float(seconds[0]),
-            xvector=heard.xvectors[0],
-            embedding=heard.embeddings[0],
-            age=float(heard.ages[0]),
+            impressions=heard,
             balance_db=stretch.balance_db(length) if self._by_channel else None,
         )
         return [segment]

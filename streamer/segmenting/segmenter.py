@@ -1,39 +1,49 @@
-"""The stages ahead of Whisper, in a row: samples in, segments out. The block size never changes the result."""
-
-import numpy as np
+"""Segmenting from end to end: samples in, segments out."""
 
 from asd_stream.models.audio import Floats
+from asd_stream.models.voice.calibration import BUNDLED_SEGMENTING
 from asd_stream.models.voice.model import VoiceModel
-from asd_stream.models.voice.silero import FRAME, Silero
+from asd_stream.models.voice.silero import Silero
 from asd_stream.streamer.audio.downmix import Downmix
-from asd_stream.streamer.segmenting.cutting import Cutter, Segment
-from asd_stream.streamer.segmenting.vad import Detector
+from asd_stream.streamer.segmenting.cutting import Cutter
+from asd_stream.streamer.segmenting.segment import Segment
+from asd_stream.streamer.segmenting.vad import FRAME_S, Detector
 from asd_stream.streamer.settings import SpeechSettings
 
 
 class Segmenter:
+    """Mixes the channels, detects speech and cuts it into segments. The input's block size never changes the result."""
+
     def __init__(self, settings: SpeechSettings, model: VoiceModel, channels: int, *, by_channel: bool = False) -> None:
+        """`by_channel` is for a microphone each: changes of speaker are then found by which channel is louder."""
         self._downmix = Downmix(channels)
         self._detector = Detector(settings, Silero())
-        self.segmenter = Cutter(settings, model, by_channel=by_channel)
-        self._rest: Floats = np.zeros((0, channels), np.float32)
+        self._cutter = Cutter(settings, model, BUNDLED_SEGMENTING, by_channel=by_channel)
         self.samples = 0
+        """How many have been pushed."""
+
+    @property
+    def clock(self) -> int:
+        """No segment still to come starts before this sample."""
+        return self._cutter.clock
+
+    @property
+    def next_cut_s(self) -> float:
+        """The least audio that must still come before a pause can end a segment."""
+        return self._cutter.pause_left_s + FRAME_S / 2
 
     def push(self, samples: Floats) -> list[Segment]:
         """(samples, channels), at 16 kHz."""
         self.samples += len(samples)
-        return self._frames(samples)
+        return self._cut(*self._downmix.push(samples))
+
+    def so_far(self) -> Segment | None:
+        """The segment in progress, if it is speech and has not paused."""
+        return self._cutter.so_far()
 
     def finish(self) -> list[Segment]:
-        padding = np.zeros((-len(self._rest) % FRAME, self._rest.shape[1]), np.float32)
-        return self._frames(padding) + self.segmenter.finish()
+        return self._cut(*self._downmix.finish()) + self._cutter.finish()
 
-    def _frames(self, samples: Floats) -> list[Segment]:
-        samples = np.concatenate([self._rest, samples])
-        whole = len(samples) // FRAME * FRAME
-        self._rest = samples[whole:]
-        if not whole:
-            return []
-        channels = samples[:whole].reshape(-1, FRAME, samples.shape[1])
-        frames = self._detector.push(self._downmix(channels), channels)
-        return [segment for frame in frames for segment in self.segmenter.push(frame)]
+    def _cut(self, mono: Floats, channels: Floats) -> list[Segment]:
+        frames = self._detector.push(mono, channels) if len(mono) else []
+        return [segment for frame in frames for segment in self._cutter.push(frame)]

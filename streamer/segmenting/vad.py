@@ -13,10 +13,10 @@ import webrtcvad
 from numpy.typing import NDArray
 from scipy import fft
 
-from asd_stream.models.audio import RATE, Floats, to_pcm
-from asd_stream.models.voice.silero import FRAME
+from asd_stream.models.audio import FRAME, RATE, Floats, to_pcm
 from asd_stream.streamer.settings import SpeechSettings
 
+FRAME_S = FRAME / RATE
 _GATE_BYTES = 2 * RATE // 100  # webrtcvad takes 10 ms of 16-bit samples.
 _HOLD = 16  # Frames for which the gate stays open, so that the second look hears each sound die away.
 _LAGS = slice(RATE // 800, RATE // 170)  # The periods of a child's voice.
@@ -36,6 +36,8 @@ class Frame:
 
 
 class Detector:
+    """Marks each frame with its probability of speech, and with its pitch if it may be a young voice."""
+
     def __init__(self, settings: SpeechSettings, second_look: Callable[[Floats], Floats]) -> None:
         self._gate = webrtcvad.Vad(settings.gate)
         self._second_look = second_look
@@ -56,7 +58,7 @@ class Detector:
         return list(map(Frame, mono, channels, speech.tolist(), periods.tolist()))
 
     def _gain(self, peak: float) -> float:
-        """Both detectors go deaf on a quiet recording, so they hear it raised."""
+        """Both detectors miss speech in a quiet recording, so it is amplified for them."""
         self._peak = max(peak, self._peak * 0.999)
         return min(_MOST_GAIN, max(1.0, 0.2 / (self._peak + 1e-9)))
 
@@ -70,6 +72,7 @@ class Detector:
         return self._held > 0
 
     def _stands_out(self, power: float) -> bool:
+        """Whether a frame is 13 dB above the quietest of the last 3 s."""
         self._powers.append(power)
         return power > 20 * min(self._powers)
 

@@ -1,69 +1,74 @@
 """Give a stored session's utterances new words from its audio. Their cuts, roles and corrections stay."""
 
+import sys
 from collections.abc import Iterator
-from typing import get_args
+from contextlib import closing
+from functools import partial
+from itertools import islice, tee
 
-import numpy as np
-
-from asd_stream.models.asr.whisper_network import Whisper
+from asd_stream.models.asr.recogniser import Recogniser
 from asd_stream.models.audio import to_samples
-from asd_stream.streamer.asr.transcription import Transcriber
-from asd_stream.streamer.events.base import Role
+from asd_stream.models.errors import InputError
+from asd_stream.streamer.asr.transcription import Transcriber, segment_of
+from asd_stream.streamer.audio.reading import clips_of, mono_of, samples_of, with_silences
 from asd_stream.streamer.events.transcript import Language, Retranscribed, Utterance
-from asd_stream.streamer.loading import load_whisper
-from asd_stream.streamer.segmenting.cutting import Segment
-from asd_stream.streamer.session.owner import Desk
+from asd_stream.streamer.loading import load_recogniser
+from asd_stream.streamer.session.owner import SessionOwner
 from asd_stream.streamer.settings import Settings
-from asd_stream.streamer.storage.folder import SessionFolder
-from asd_stream.streamer.storage.session_audio import SessionAudio
+from asd_stream.streamer.state.session_state import SessionState
+from asd_stream.streamer.storage.audio_check import AudioCheck
+from asd_stream.streamer.storage.recordings import source_of
 
 _AT_ONCE = 16  # Utterances.
-_LONGEST_S = 27  # Whisper would drop the end of a longer one, which only merging makes.
 _PAD = to_samples(0.19)  # As in a live session, for the soft edges of words.
 
 
 def transcribe_again(
-    folder: SessionFolder, desk: Desk, settings: Settings, whisper: Whisper | None = None
+    owner: SessionOwner, settings: Settings, recogniser: Recogniser | None = None
 ) -> Iterator[Retranscribed]:
-    """Yields after each few utterances. Corrections go on meanwhile."""
-    asr, log = settings.asr, desk.log
-    sound = SessionAudio(folder, log.state)
-    whisper = whisper or load_whisper(settings)
-    used = {"name": whisper.checkpoint.name, "revision": whisper.checkpoint.revision, "device": whisper.device}
-    folder.describe(models=folder.description().get("models", {}) | {"asr_again": used})
-    with desk.lock:
-        language, utterances = log.state.language, log.state.utterances
-        spans = [(to_samples(each.start_s or 0), to_samples(each.end_s or 0)) for each in utterances]
-        due = [
-            at
-            for at, each in enumerate(utterances)
-            if _is_machine_speech(each) and each.id not in log.state.decisions.edited
-        ]
-        log.append(progress := Retranscribed(model=asr.model, done=0, total=len(due)))
-    yield progress
-    transcriber = Transcriber(whisper, language if language and asr.language == "auto" else asr.language)
-    for done in range(0, len(due), _AT_ONCE):
-        segments = [_segment(utterances[at], at, spans, sound) for at in due[done : done + _AT_ONCE]]
-        heard = transcriber.transcribe(segments, last=True)
-        with desk.lock:
-            if transcriber.language and transcriber.language != log.state.language:
-                log.append(Language(code=transcriber.language))
-            desk.editor.reword({each.segment.id: each.words for each in heard if each.words})
-            log.append(progress := Retranscribed(model=asr.model, done=done + len(segments), total=len(due)))
-        yield progress
+    """Runs on the owner's thread, and yields after each few utterances. Corrections go on meanwhile.
+
+    An utterance keeps its words unless the recording still holds the sound that was analysed there. If any did, it
+    raises `InputError` at the end to say so. If all did, nothing has been logged.
+    """
+    store, log, offload = owner.store, owner.log, owner.inbox.offload
+    due, transcriber, kept = _padded_spans(log.state), None, 0
+    with closing(mono_of(source_of(store.folder))) as blocks:
+        to_check, to_hear = tee(with_silences(blocks, log.state.capture.unheard_spans))
+        check = AudioCheck(to_check, log.state.transcript.first_version.values(), store.evidence)
+        clips = zip(due, clips_of(to_hear, (span for _, span in due)), strict=True)
+        for done in range(0, len(due), _AT_ONCE):
+            batch = offload(lambda: list(islice(clips, _AT_ONCE)))
+            segments = [
+                segment_of(utterance, clip, lead=samples_of(utterance)[0] - start)
+                for (utterance, (start, _)), clip in batch
+                if offload(check.test_of(utterance))
+            ]
+            kept += len(batch) - len(segments)
+            if segments and not transcriber:
+                recogniser = recogniser or offload(partial(load_recogniser, settings))
+                store.note_models({"asr_again": recogniser.identity})
+                asked = settings.asr.language
+                transcriber = Transcriber(recogniser, (asked == "auto" and log.state.language) or asked)
+                log.append(Retranscribed(model=settings.asr.model, done=done, total=len(due)))
+            if transcriber:
+                results = offload(partial(transcriber.transcribe, segments, last=True))
+                if transcriber.language and transcriber.language != log.state.language:
+                    log.append(Language(code=transcriber.language))
+                owner.analysis.reword({each.segment.id: each.words for each in results if each.words})
+                log.append(progress := Retranscribed(model=settings.asr.model, done=done + len(batch), total=len(due)))
+                yield progress
+    if kept:
+        outcome = "no words were changed" if kept == len(due) else f"{kept} of {len(due)} utterances kept their words"
+        raise InputError(f"The recording is damaged, or is not the one that was analysed, so {outcome}.")
 
 
-def _is_machine_speech(utterance: Utterance) -> bool:
-    if utterance.start_s is None or utterance.end_s is None:
-        return False
-    return utterance.kind == "speech" and utterance.tokens is None and utterance.end_s - utterance.start_s <= _LONGEST_S
-
-
-def _segment(utterance: Utterance, at: int, spans: list[tuple[int, int]], sound: SessionAudio) -> Segment:
-    """Padded, but never into a neighbour."""
-    start, end = spans[at]
-    lead = min(_PAD, max(0, start - (spans[at - 1][1] if at else 0)))
-    tail = min(_PAD, max(0, spans[at + 1][0] - end)) if at + 1 < len(spans) else _PAD
-    audio = sound.read(start - lead, lead + end - start + tail)
-    voice = np.array([utterance.role == role for role in get_args(Role)], np.float32)  # One role shares a window.
-    return Segment(id=utterance.id, start=start, end=end, audio=audio, lead=lead, embedding=voice)
+def _padded_spans(state: SessionState) -> list[tuple[Utterance, tuple[int, int]]]:
+    """The utterances whose words are the machine's, each with its samples and a little more, short of a neighbour."""
+    timed = sorted((each for each in state.utterances if each.end_s), key=samples_of)
+    spans, found = [(0, 0), *map(samples_of, timed), (sys.maxsize, sys.maxsize)], []
+    for each, before, (start, end), after in zip(timed, spans, spans[1:], spans[2:], strict=False):
+        if each.kind == "speech" and each.tokens is None and each.id not in state.decisions.edited:
+            lead, tail = min(_PAD, max(0, start - before[1])), min(_PAD, max(0, after[0] - end))
+            found.append((each, (start - lead, end + tail)))
+    return sorted(found, key=lambda pair: pair[1])

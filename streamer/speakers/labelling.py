@@ -1,4 +1,4 @@
-"""Give every utterance a role, and revise earlier ones as the prototypes and the naming change."""
+"""Give every utterance a role, and revise earlier ones as the prototypes and their roles change."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import get_args
@@ -6,40 +6,50 @@ from typing import get_args
 import numpy as np
 from scipy.special import expit, softmax
 
+from asd_stream.models.voice.calibration import Array, RoleCalibration
+from asd_stream.streamer.audio.balance import midpoint_db
+from asd_stream.streamer.conversation.words import wording_of
 from asd_stream.streamer.events.base import Role
 from asd_stream.streamer.events.transcript import Label, Roles, Utterance
-from asd_stream.streamer.segmenting.speaker_changes import midpoint_db
 from asd_stream.streamer.speakers.profiles import VoiceExample
-from asd_stream.streamer.speakers.prototypes import Array, Prototypes, VoiceClusters, unit, weight
+from asd_stream.streamer.speakers.prototypes import Prototypes, VoiceClusters, unit
 from asd_stream.streamer.speakers.role_assignment import ADULT, CHILD, OTHER, Statement, Traits, assign_roles
-from asd_stream.streamer.state.session_state import SessionState
-from asd_stream.streamer.storage.evidence import VoicePrint
+from asd_stream.streamer.speakers.voice_print import VoicePrint
+from asd_stream.streamer.state.corrections import Decisions
 
 ROLES: tuple[Role, ...] = get_args(Role)
 SURE = 0.8  # Under this confidence that child and adult are the right way round, the roles are in doubt.
-_PERSON = 24.0  # Log-odds of a person's word: more than the audio can ever give.
+_PERSON = 24.0  # The log-odds given to what a person says of the roles: more than the audio can ever give.
 _ANSWERED = 0.7  # How often a question is followed by the other voice.
-_LOOKS = 400  # Past so many utterances, all are looked at again less often, so that each new one costs the same.
+_LOOKS = 400  # With n utterances, all are relabelled only at every n / 400th, which keeps each one's cost flat.
+# The table's columns. The embedding takes all from the last on.
 _START, _SECONDS, _CLEAN, _AGE, _OCTAVES, _QUESTION, _BALANCE, _EMBEDDING = range(8)
 
 
 class Labeller:
-    def __init__(self, examples: Sequence[VoiceExample] = ()) -> None:
-        self._examples = examples
-        self._voices = VoiceClusters()
-        self._rows: dict[int, int] = {}
+    """Gives each utterance a role: by which voice it sounds like, and which voice is taken for the child's.
+
+    Both can change as the session goes on, so it returns revised labels for earlier utterances too.
+    """
+
+    def __init__(self, calibration: RoleCalibration, examples: Sequence[VoiceExample] = ()) -> None:
+        """`examples` are the enrolled voices."""
+        self._embedding, self._age, self._examples = calibration.embedding, calibration.age, examples
+        self._voices = VoiceClusters(self._embedding)
+        self._rows: dict[int, int] = {}  # Each utterance's row in the table, by its id.
         self._table: Array = np.zeros((0, 0))
         self._given: Array = np.zeros((0, 2))  # The role and confidence last returned for each.
-        self._named: tuple[Prototypes, float] | None = None  # In the order of the roles, and the confidence in that.
+        # The prototypes of child, adult and others, and the confidence that the first two are the right way round.
+        self._named: tuple[Prototypes, float] | None = None
         self._columns = [CHILD, ADULT, OTHER]
-        self._looked_at = 0
+        self._looked_at = 0  # How many utterances there were when all were last labelled.
 
-    def add(self, utterance: Utterance, voice: VoicePrint) -> None:
+    def add(self, utterance: Utterance, voice: VoicePrint, language: str | None) -> None:
         """Utterances come in the order spoken, each once."""
         if voice.clean:
             self._voices.learn(voice.embedding, voice.voiced_s)
         octaves = np.log2(voice.pitch_hz / 200) if voice.pitch_hz else np.nan
-        question = "?" in utterance.text or "？" in utterance.text
+        question = wording_of(utterance, language).questions > 0
         values = [
             utterance.start_s or 0,
             voice.voiced_s,
@@ -57,22 +67,22 @@ class Labeller:
         self._given[row] = ROLES.index(utterance.role), utterance.role_confidence
         self._rows[utterance.id] = row
 
-    def relabel(self, state: SessionState, *, thorough: bool = False) -> tuple[list[Label], Roles | None]:
+    def relabel(self, decisions: Decisions, *, thorough: bool = False) -> tuple[list[Label], Roles | None]:
         """The labels that have changed. Unless `thorough`, near ties and small changes of confidence wait."""
         if not self._rows:
             return [], None
         table, given = self._table[: len(self._rows)], self._given[: len(self._rows)]
         if self._named and not thorough and 0 < len(table) - self._looked_at < len(table) // _LOOKS:
             return [self._label_newest(*self._named)], None
-        channels, self._looked_at = state.facts.channels, len(table)
-        shares, roles = _by_channel(table, channels) if channels else self._by_voice(table, state)
+        channels, self._looked_at = decisions.facts.channels, len(table)
+        shares, roles = _by_channel(table, channels) if channels else self._by_voice(table, decisions)
         held = given[:, 0].astype(int)
         swapped, rows = shares[:, [ADULT, CHILD, OTHER]], np.flatnonzero(given[:, 1] > 0)
         # While it is in doubt which voice is the child's, the two do not trade names with every utterance.
         steadied = roles.in_doubt and not thorough and (swapped - shares)[rows, held[rows]].sum() > 0
         self._columns = [ADULT, CHILD, OTHER] if steadied else [CHILD, ADULT, OTHER]
         shares = shares[:, self._columns]
-        for row, role in self._located(state.decisions.corrected_roles):
+        for row, role in self._located(decisions.corrected_roles):
             shares[row] = np.eye(3)[role]
         best = shares.argmax(1)
         if not thorough:
@@ -91,36 +101,36 @@ class Labeller:
         self._given[row] = shares.argmax(), shares.max()
         return Label(id=id_, role=ROLES[shares.argmax()], role_confidence=shares.max())
 
-    def _by_voice(self, table: Array, state: SessionState) -> tuple[Array, Roles]:
+    def _by_voice(self, table: Array, decisions: Decisions) -> tuple[Array, Roles]:
         """(utterances, 3): the probability of each role."""
         embeddings, seconds = table[:, _EMBEDDING:], table[:, _SECONDS]
-        corrected = list(self._located(state.decisions.corrected_roles))
+        corrected = list(self._located(decisions.corrected_roles))
         prototypes = self._prototypes(table, corrected)
         shares = prototypes.posterior(embeddings, seconds)
         traits = Traits(
             table[:, _START], seconds * table[:, _CLEAN], table[:, _AGE], table[:, _OCTAVES], table[:, _QUESTION]
         )
-        naming = assign_roles(shares, traits, list(self._statements(state, prototypes, shares)))
-        shares, self._named = shares[:, naming.order], None
+        assignment = assign_roles(shares, traits, list(self._statements(decisions, prototypes, shares)), self._age)
+        shares, self._named = shares[:, assignment.order], None
         if len(prototypes) >= 2:
-            vectors = prototypes.vectors[naming.order]
+            vectors, weight = prototypes.vectors[assignment.order], self._embedding.weight
             for role in (CHILD, ADULT):  # A corrected utterance pulls as hard as several that were only guessed.
                 rows = [row for row, said in corrected if said == role]
                 pull = 3 * weight(seconds[rows]) @ embeddings[rows]
                 vectors[role] = unit(vectors[role] * (1 + weight(seconds) @ shares[:, role]) + pull)
-            self._named = Prototypes(vectors), naming.confidence
-            shares = Prototypes(vectors).posterior(embeddings, seconds)
+            self._named = Prototypes(vectors, self._embedding), assignment.confidence
+            shares = self._named[0].posterior(embeddings, seconds)
         roles = Roles(
             voices=max(1, len(prototypes)),
-            confidence=round(naming.confidence, 2),
-            in_doubt=naming.confidence < SURE,
-            rests_on=naming.rests_on,
-            voice_age=naming.voice_age and round(naming.voice_age, 1),
+            confidence=round(assignment.confidence, 2),
+            in_doubt=assignment.confidence < SURE,
+            rests_on=assignment.rests_on,
+            voice_age=assignment.voice_age and round(assignment.voice_age, 1),
         )
-        return _as_roles(shares, naming.confidence), roles
+        return _as_roles(shares, assignment.confidence), roles
 
     def _prototypes(self, table: Array, corrected: list[tuple[int, int]]) -> Prototypes:
-        """Two voices that sound as one are grown from what a person has labelled, or found by their taking turns."""
+        """The session's voices. If clustering finds only one, try a person's labels, then turn-taking, for a second."""
         prototypes = self._voices.prototypes()
         if len(prototypes) >= 2:
             return prototypes
@@ -132,49 +142,55 @@ class Labeller:
         halves = self._voices.halves()
         return halves[0] if halves and _in_dialogue(table, *halves) else prototypes
 
-    def _statements(self, state: SessionState, prototypes: Prototypes, shares: Array) -> Iterator[Statement]:
-        """Each later one outweighs those before it."""
+    def _statements(self, decisions: Decisions, prototypes: Prototypes, shares: Array) -> Iterator[Statement]:
+        """What people have said of the roles. Each later statement outweighs those before it."""
         voices = shares.shape[1]
         if self._examples and len(prototypes):
             log_odds = np.zeros((voices, 3))
             for index, role in enumerate(ROLES):
                 if embeddings := [example.embedding for example in self._examples if example.role == role]:
                     # The last column stands for somebody who has not spoken yet.
-                    cosines = np.append(prototypes.vectors @ unit(np.sum(embeddings, 0)), 0.4)
+                    cosines = np.append(
+                        prototypes.vectors @ unit(np.sum(embeddings, 0)), self._embedding.enrolled_absent
+                    )
                     log_odds[: len(prototypes) + (voices > len(prototypes)), index] = (
-                        _PERSON * softmax(20 * cosines)[:voices]
+                        _PERSON * softmax(self._embedding.enrolled_sharpness * cosines)[:voices]
                     )
             yield Statement("an enrolled voice", log_odds)
-        if (first := state.facts.first_speaker) and (clean := np.flatnonzero(self._table[: len(shares), _CLEAN])).size:
+        if (first := decisions.facts.first_speaker) and (
+            clean := np.flatnonzero(self._table[: len(shares), _CLEAN])
+        ).size:
             yield Statement("who speaks first", _PERSON * _votes(shares, [(int(clean[0]), ROLES.index(first))]))
-        # Corrections go against the labels by their nature, so they rename a voice only when they cover much of it.
+        # One corrected line is usually an exception, so corrections rename a voice only when they cover much of it.
         corrected = np.zeros((len(shares), 3))
-        for row, said in self._located(state.decisions.corrected_roles):
+        for row, said in self._located(decisions.corrected_roles):
             corrected[row, said] = 1
         sure = shares > 0.95
         yield Statement("a correction", 1.5 * _PERSON * (sure.T @ corrected) / (sure.sum(0)[:, None] + 1))
-        for rank, naming in enumerate(state.decisions.named_voices[-5:]):
-            yield Statement("a correction", _PERSON * 4 ** (rank + 1) * _votes(shares, list(self._located(naming))))
+        for rank, named in enumerate(decisions.named_voices[-5:]):
+            yield Statement("a correction", _PERSON * 4 ** (rank + 1) * _votes(shares, list(self._located(named))))
 
     def _located(self, roles: Mapping[int, Role]) -> Iterator[tuple[int, int]]:
+        """Each as its utterance's row and its role's column."""
         return ((self._rows[id_], ROLES.index(role)) for id_, role in roles.items() if id_ in self._rows)
 
 
 def _as_roles(voices: Array, confidence: float) -> Array:
     """From the probabilities of the voices, the child's and the examiner's first, to those of the three roles."""
     shares = np.column_stack([voices[:, :OTHER], voices[:, OTHER:].sum(1)])
-    # The two may be the wrong way round. Just short of the full doubt, so that a tie still tells them apart.
+    # Mix in the chance that the two are the wrong way round. At 0.98 of it, they still differ at a confidence of 0.5.
     shares[:, :OTHER] += 0.98 * (1 - confidence) * (shares[:, [ADULT, CHILD]] - shares[:, :OTHER])
     return 0.985 * shares + 0.005
 
 
 def _in_dialogue(table: Array, halves: Prototypes, likeness: float) -> bool:
-    """One person's two ways of speaking can be as unlike as two people. But only people answer each other."""
+    """Whether the halves answer each other's questions, as two people do and one person's two tones do not."""
     changes = np.diff((table[:, _EMBEDDING:] @ halves.vectors.T).argmax(1)) != 0
     by_chance = np.clip(changes.mean(), 0.2, _ANSWERED)
     answered = changes[table[:-1, _QUESTION] > 0]
     log_odds = np.log(np.where(answered, _ANSWERED / by_chance, (1 - _ANSWERED) / (1 - by_chance))).sum()
-    return bool(len(answered) >= 3 and likeness < 0.87 and log_odds > 50 * max(0, likeness - 0.8))
+    needed = 50 * max(0, likeness - halves.calibration.dialogue_from)
+    return bool(len(answered) >= 3 and likeness < halves.calibration.dialogue_until and log_odds > needed)
 
 
 def _votes(shares: Array, said: list[tuple[int, int]]) -> Array:

@@ -17,6 +17,8 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class VoiceExample:
+    """One utterance of an enrolled person."""
+
     role: Role
     embedding: Floats
 

@@ -1,40 +1,22 @@
 """Find the voices of a session as people speak, and keep a prototype for each."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import softmax
 
 from asd_stream.models.audio import Floats
+from asd_stream.models.voice.calibration import Array, EmbeddingCalibration
 
-Array = NDArray[np.floating[Any]]
-
-SHORTEST_S = 0.6  # Of speech to learn from.
-_KEPT = 48
-# Likeness between two groups of utterances. One person's ways of speaking go down to about 0.7.
-_ONE_VOICE = 0.76
-_TWO_VOICES = 0.70
-_DOUBT_S = 0.5
-_STRANGER = 0.45  # Less like the only known voice than this, an utterance is taken for another's.
-_THIRD_S = 5.0
-_FEWEST_TO_HALVE = 10
-
-
-def weight(seconds: Array | float) -> Array:
-    """Signal over noise in the embedding of so much speech. Even long utterances of one voice differ."""
-    return np.asarray(1 / (0.22 + 0.3 / np.maximum(seconds, 0.05)))
+SHORTEST_S = 0.6  # The least speech that a prototype learns from.
+_MOST_GROUPS = 48
+_THIRD_VOICE_S = 5.0  # The least speech that makes a third voice.
+_FEWEST_TO_HALVE = 10  # Groups.
 
 
 def reliability(weights: Array) -> Array:
     """The expected cosine between a prototype of this weight and the true voice."""
     return np.sqrt(weights / (1 + weights))
-
-
-def sharpness(seconds: Array | float) -> Array:
-    """Log-odds for each unit of cosine, from so much speech."""
-    return np.asarray(40 * np.asarray(seconds) / (seconds + 1.2))
 
 
 def unit(vectors: Array) -> Array:
@@ -43,9 +25,10 @@ def unit(vectors: Array) -> Array:
 
 @dataclass(frozen=True)
 class Prototypes:
-    """A row for each voice, the main two first."""
+    """The mean embedding of each voice, to which utterances are compared. The main two voices come first."""
 
     vectors: Array
+    calibration: EmbeddingCalibration
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -53,14 +36,17 @@ class Prototypes:
     def log_odds(self, embeddings: Array, seconds: Array) -> Array:
         """(utterances, voices). A short sound is likelier from one of the main two than from a bystander."""
         prior = np.where(np.arange(len(self)) < 2, 0, -1.5)
-        return np.asarray(sharpness(seconds)[:, None] * (embeddings @ self.vectors.T) + prior)
+        return np.asarray(self.calibration.sharpness(seconds)[:, None] * (embeddings @ self.vectors.T) + prior)
 
     def posterior(self, embeddings: Array, seconds: Array) -> Array:
         """(utterances, voices). Until two voices are known, the columns after theirs stand for voices to come.
 
         The longer one person is heard alone, the less an odd sound is taken for somebody else's.
         """
-        stranger = (sharpness(seconds) * _STRANGER * reliability(weight(seconds)))[:, None] - np.log(len(seconds))
+        scale = self.calibration
+        stranger = (scale.sharpness(seconds) * scale.stranger * reliability(scale.weight(seconds)))[:, None] - np.log(
+            len(seconds)
+        )
         known = [self.log_odds(embeddings, seconds)] if len(self) else []
         return np.asarray(softmax(np.hstack(known + [stranger] * (2 - len(self))), axis=1))
 
@@ -92,33 +78,41 @@ class _Groups:
 
 
 class VoiceClusters:
-    """Old utterances are merged with their like, never dropped, so cost is flat and no voice is forgotten."""
+    """Clusters a session's utterances into voices as they come.
 
-    def __init__(self) -> None:
+    It keeps at most 48 groups, by merging the two most alike, so its cost stays flat and no voice is forgotten.
+    """
+
+    def __init__(self, calibration: EmbeddingCalibration) -> None:
+        self._calibration = calibration
         self._groups: _Groups | None = None
         self._prototypes: Prototypes | None = None
 
     def learn(self, embedding: Floats, seconds: float) -> None:
         if seconds < SHORTEST_S:
             return
-        row = np.concatenate([embedding * weight(seconds), [weight(seconds), seconds, 1]])
+        weight = self._calibration.weight(seconds)
+        row = np.concatenate([embedding * weight, [weight, seconds, 1]])
         self._groups = _Groups(np.vstack([self._groups.rows, row] if self._groups else [row]))
-        if len(self._groups.rows) > _KEPT:
+        if len(self._groups.rows) > _MOST_GROUPS:
             self._groups = self._groups.merged(*self._groups.closest()[1:])
         self._prototypes = None
 
     def prototypes(self, seeds: Array | None = None) -> Prototypes:
         """With `seeds`, one prototype grows from each. Without, the voices are found from the speech alone."""
         if self._groups is None:
-            return Prototypes(np.zeros((0, 0)) if seeds is None else seeds)
+            return Prototypes(np.zeros((0, 0)) if seeds is None else seeds, self._calibration)
         if seeds is not None:
-            return _refined(self._groups, seeds)
+            return _refined(self._groups, seeds, self._calibration)
         if self._prototypes is None:
-            self._prototypes = _refined(self._groups, _distinct(self._groups))
+            self._prototypes = _refined(self._groups, _distinct(self._groups, self._calibration), self._calibration)
         return self._prototypes
 
     def halves(self) -> tuple[Prototypes, float] | None:
-        """The best division into two voices that share the talk, and their likeness. One voice has one too."""
+        """The best division of the speech into two sizeable parts, and their likeness.
+
+        One person's speech can be divided too, so the caller needs other evidence that these are two people.
+        """
         if self._groups is None or len(self._groups.rows) < _FEWEST_TO_HALVE:
             return None
         rows = self._groups.rows
@@ -130,15 +124,15 @@ class VoiceClusters:
             second = (embeddings @ unit(both[:, :-3]).T).argmax(1) == 1
         if both[:, -3].min() < weights.sum() / 5:
             return None
-        return Prototypes(unit(both[:, :-3])), float(_Groups(both).likeness()[0, 1])
+        return Prototypes(unit(both[:, :-3]), self._calibration), float(_Groups(both).likeness()[0, 1])
 
 
-def _distinct(groups: _Groups) -> Array:
+def _distinct(groups: _Groups, calibration: EmbeddingCalibration) -> Array:
     """A first prototype for each voice: merge the groups that are alike, then keep those that stand apart.
 
     The less a group has said, the less like the others it must be.
     """
-    while len(groups.rows) > 1 and (closest := groups.closest())[0] >= _ONE_VOICE:
+    while len(groups.rows) > 1 and (closest := groups.closest())[0] >= calibration.one_voice:
         groups = groups.merged(*closest[1:])
     likeness = groups.likeness()
     first, *rest = np.argsort(-groups.seconds, kind="stable").tolist()
@@ -148,16 +142,16 @@ def _distinct(groups: _Groups) -> Array:
         if len(kept) == 1:
             enough = count > 2 or seconds > max(1, groups.seconds[first] / 15)
         else:
-            enough = count > 1 and seconds >= _THIRD_S
-        if enough and likeness[index, kept].max() < _TWO_VOICES - _DOUBT_S / seconds:
+            enough = count > 1 and seconds >= _THIRD_VOICE_S
+        if enough and likeness[index, kept].max() < calibration.two_voices - calibration.doubt_s / seconds:
             kept.append(index)
     return unit(groups.rows[kept, :-3])
 
 
-def _refined(groups: _Groups, vectors: Array) -> Prototypes:
+def _refined(groups: _Groups, vectors: Array, calibration: EmbeddingCalibration) -> Prototypes:
     """Each prototype becomes the mean of the groups that are confidently its own."""
     embeddings = unit(groups.rows[:, :-3])
     for _ in range(2):
-        shares = softmax(sharpness(groups.seconds)[:, None] * (embeddings @ vectors.T), axis=1)
+        shares = softmax(calibration.sharpness(groups.seconds)[:, None] * (embeddings @ vectors.T), axis=1)
         vectors = unit((shares > 0.8).T @ groups.rows[:, :-3] + 1e-3 * vectors)
-    return Prototypes(vectors)
+    return Prototypes(vectors, calibration)

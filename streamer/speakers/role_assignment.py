@@ -6,20 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from asd_stream.streamer.speakers.prototypes import Array
+from asd_stream.models.voice.calibration import AgeCalibration, Array
 
 CHILD, ADULT, OTHER = range(3)
-ADULT_VOICE_AGE = 15
-_PER_YEAR = 0.55  # Log-odds that the younger-sounding of two voices is the child.
-_PER_OCTAVE = 1.0
-_PER_QUESTION = 0.6
+_PER_QUESTION = 0.6  # Log-odds of being the examiner, for each question more than a voice's share.
 _MOST_FOR_QUESTIONS = 3.0
-_STRETCH_S = 15
+_STRETCH_S = 15  # A voice's presence is the number of such stretches in which it is heard.
 
 
 @dataclass(frozen=True)
 class Traits:
-    """A value for each utterance."""
+    """The signs that tell a child from an examiner. Each array has a value for each utterance."""
 
     start_s: Array
     seconds: Array
@@ -40,6 +37,8 @@ class Statement:
 
 @dataclass(frozen=True)
 class RoleAssignment:
+    """Which voice has which role, how sure that is, and why."""
+
     order: list[int]
     """The child's voice, the examiner's, then the others."""
     confidence: float
@@ -47,7 +46,7 @@ class RoleAssignment:
     voice_age: float | None
 
 
-def assign_roles(shares: Array, traits: Traits, statements: Sequence[Statement]) -> RoleAssignment:
+def assign_roles(shares: Array, traits: Traits, statements: Sequence[Statement], age: AgeCalibration) -> RoleAssignment:
     """`shares` is (utterances, voices): the probability that each utterance is each voice's."""
     speech = shares * traits.seconds[:, None]
     heard_s = speech.sum(0)
@@ -57,12 +56,12 @@ def assign_roles(shares: Array, traits: Traits, statements: Sequence[Statement])
     extra_questions = asked - asked.sum() * shares.mean(0)
     # For each voice, log-odds that it is the child's. A voice hardly heard says little.
     signs = {
-        "voice age": _PER_YEAR * (ADULT_VOICE_AGE - ages) * heard_s / (heard_s + 1.5),
-        "pitch": _PER_OCTAVE * (np.nan_to_num(traits.octaves) @ pitched) / (pitched.sum(0) + 1),
+        "voice age": age.per_year * (age.adult_years - ages) * heard_s / (heard_s + age.half_trust_s),
+        "pitch": age.per_octave * (np.nan_to_num(traits.octaves) @ pitched) / (pitched.sum(0) + 1),
         "who asks the questions": np.clip(-_PER_QUESTION * extra_questions, -_MOST_FOR_QUESTIONS, _MOST_FOR_QUESTIONS),
     }
     said = sum((statement.log_odds for statement in statements), np.zeros((len(heard_s), 3)))
-    # The two who matter are there throughout, while a bystander comes and goes.
+    # The child and the examiner are there throughout, while a bystander comes and goes.
     stretches = np.unique(traits.start_s // _STRETCH_S, return_inverse=True)[1]
     presence = 6 * np.log([1 + np.minimum(1, np.bincount(stretches, voice)).sum() for voice in shares.T])
     sounds_young = np.clip(signs["voice age"] + signs["pitch"], -1.5, 1.5)

@@ -4,7 +4,6 @@ import hashlib
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ import numpy as np
 from asd_stream.models.acoustics import DESCRIPTORS, PITCH
 from asd_stream.models.audio import Floats
 from asd_stream.streamer.speakers.profiles import VoiceExample
+from asd_stream.streamer.speakers.voice_print import VoicePrint
 
 if TYPE_CHECKING:
     from asd_stream.models.score.bert import Bert, Passage
@@ -29,21 +29,9 @@ CREATE TABLE IF NOT EXISTS examples (id INTEGER PRIMARY KEY, role, embedding);
 """
 
 
-@dataclass(frozen=True)
-class VoicePrint:
-    """How one utterance sounds."""
-
-    embedding: Floats
-    voiced_s: float
-    clean: bool
-    """Words from one person alone: fit to learn a prototype from."""
-    age: float
-    pitch_hz: float | None = None
-    balance_db: float | None = None
-    """With a microphone each: how much louder the first channel was than the second."""
-
-
 class Evidence:
+    """A session's voice prints, openSMILE descriptors and BERT vectors, in SQLite. One thread at a time may use it."""
+
     def __init__(self, path: Path | None = None, on_fault: Callable[[str], None] | None = None) -> None:
         """With no path, it is held in memory. With `on_fault`, it moves there if the disk refuses it."""
         self._store = self._first = _connected(path)
@@ -126,7 +114,11 @@ class Evidence:
 
 def _connected(path: Path | None) -> sqlite3.Connection:
     store = sqlite3.connect(path or ":memory:", isolation_level=None, check_same_thread=False)
-    store.executescript(_SCHEMA)
+    try:
+        store.executescript(_SCHEMA)
+    except sqlite3.Error:
+        store.close()
+        raise
     return store
 
 

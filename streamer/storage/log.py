@@ -1,8 +1,7 @@
-"""The append-only log of a session's events, which numbers them and tells its listeners."""
+"""The append-only log of a session's events: one thread writes it, and any number follow it."""
 
-import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -13,8 +12,6 @@ from asd_stream.streamer.events.capture import Alarm
 from asd_stream.streamer.events.parsing import EVENT
 from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.log_file import LogFile, whole_lines
-
-Listener = Callable[[Event], None]
 
 
 def read_events(path: Path) -> Iterator[Event]:
@@ -29,45 +26,52 @@ def read_events(path: Path) -> Iterator[Event]:
 
 
 class Log:
-    """Any thread may append. Listeners are called in order, once the event is in the file and the record."""
+    """Numbers each event, writes it, and applies it to the session's state.
+
+    It belongs to the session's owner. Other threads get only its `lines`, and read them at their own pace.
+    """
 
     def __init__(self, path: Path | None = None) -> None:
         """Goes on from what the file holds. With no path, it is held in memory."""
         self.state = SessionState(read_events(path) if path else ())
         self.lines = LogFile(path)
-        """Each event's JSON; the one with `seq` n is at n - 1."""
-        self.listeners: list[Listener] = []
-        self.lock = threading.RLock()
-        """Held by another thread while it reads the record."""
+        self.listeners: list[Callable[[Event], None]] = []
+        """Called on the owner's thread, so a slow one slows the analysis. They suit a file, which can wait."""
 
     def append(self, event: Event) -> None:
-        with self.lock:
-            event = event.model_copy(update={"seq": len(self.lines) + 1})
-            line, warned, fault = event.model_dump_json().encode(), self.lines.behind, None
-            self.state.apply(event)
-            self.lines.append(line)
-            try:
-                self.lines.flush()
-            except OSError as error:
-                fault = error.strerror
-            for listener in self.listeners:
-                listener(event)
-            if fault and not warned:
-                message = f"Cannot write the session's log: {fault}. It is kept in memory; free some space now."
-                self.append(Alarm(kind="disk", at_s=None, message=message))
+        event = event.model_copy(update={"seq": len(self.lines) + 1})
+        already_behind = self.lines.behind
+        self.state.apply(event)
+        fault = self.lines.append(event.model_dump_json().encode())
+        for listener in self.listeners:
+            listener(event)
+        if fault and not already_behind:
+            message = f"Cannot write the session's log: {fault.strerror}. It is kept in memory; free some space now."
+            self.append(Alarm(kind="disk", at_s=None, message=message))
 
     def rewrite(self, events: Sequence[Event]) -> None:
-        """For redaction alone: replace every event by another with its `seq`. The record is a new one."""
-        with self.lock:
-            self.lines.replace(event.model_dump_json().encode() for event in events)
-            self.state = SessionState(events)
-
-    def flush(self) -> bool:
-        """Whether the file now holds every event."""
-        with self.lock, suppress(OSError):
-            self.lines.flush()
-        return not self.lines.behind
+        """For redaction alone: replace every event by another with its `seq`. `state` is then a new object."""
+        self.lines.replace(event.model_dump_json().encode() for event in events)
+        self.state = SessionState(events)
 
     def close(self) -> None:
-        with self.lock:
-            self.lines.close()
+        self.lines.close()
+
+
+class LogReader:
+    """Follows a log from another thread, with a state of its own, so it needs nothing of the session's owner."""
+
+    def __init__(self, lines: LogFile) -> None:
+        self.state = SessionState()
+        self._lines, self._read = lines, 0
+
+    def new_events(self) -> Iterator[Event]:
+        """The events logged since the last call. Each is applied to `state` just before it is given."""
+        for line in self._lines.between(self._read, len(self._lines)).splitlines():
+            self._read += 1
+            self.state.apply(event := EVENT.validate_json(line))
+            yield event
+
+    def latest_state(self) -> SessionState:
+        deque(self.new_events(), maxlen=0)
+        return self.state

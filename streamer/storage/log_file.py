@@ -2,7 +2,7 @@
 
 import threading
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
@@ -17,10 +17,17 @@ def whole_lines(path: Path) -> Iterator[bytes]:
 
 
 class LogFile:
+    """Each event's JSON: the one with `seq` n is at n - 1. One thread appends, and any thread may read.
+
+    Lines that a full disk refuses are held in memory, and written once there is room.
+    """
+
     def __init__(self, path: Path | None) -> None:
         """Goes on from the file's whole lines. With no path, all are held in memory."""
         self._path = path
-        self._lock = threading.Lock()
+        self._lock = threading.Lock()  # Keeps `_starts`, `_held` and the file in step for readers.
+        self.watchers: set[Callable[[], None]] = set()
+        """Each is called after every new line. It must do nothing but wake a reader."""
         self._open()
 
     def _open(self) -> None:
@@ -52,17 +59,26 @@ class LogFile:
 
     @property
     def behind(self) -> bool:
+        """Whether some lines have yet to reach the file."""
         return self._unwritten > 0
 
-    def append(self, line: bytes) -> None:
-        """`flush` comes next."""
+    def append(self, line: bytes) -> OSError | None:
+        """Returns the error if the file could not take it."""
         with self._lock:
             self._held += line + b"\n"
             self._unwritten += len(line) + 1 if self._file else 0
             self._starts.append(self._starts[-1] + len(line) + 1)
+        try:
+            self.flush()
+        except OSError as error:
+            return error
+        finally:
+            for wake in tuple(self.watchers):
+                wake()
+        return None
 
     def flush(self) -> None:
-        """What the disk refuses is tried again the next time."""
+        """Write what the file lacks, or raise `OSError`."""
         if self._file:
             while self._unwritten:
                 self._unwritten -= self._file.write(self._held[-self._unwritten :])

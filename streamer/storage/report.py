@@ -9,6 +9,7 @@ from asd_stream.streamer.conversation.measures import MEASURES
 from asd_stream.streamer.events.estimates import Point
 from asd_stream.streamer.events.transcript import DOUBTFUL_ROLE, DOUBTFUL_WORD
 from asd_stream.streamer.state.session_state import SessionState
+from asd_stream.streamer.storage.info import FORMAT_VERSION, SessionInfo
 from asd_stream.streamer.storage.summary import summary_of
 
 if TYPE_CHECKING:
@@ -33,13 +34,13 @@ def percent(chance: float) -> str:
     return "<1%" if chance < 0.005 else f"{chance:.0%}"
 
 
-def render_report(state: SessionState, description: dict[str, Any], *, transcript: bool = False) -> str:
-    """`description` is the folder's `session.json`."""
+def render_report(state: SessionState, info: SessionInfo | None, *, transcript: bool = False) -> str:
+    """A playback has no folder, and so no `info`."""
     summary = summary_of(state)
     return _template().render(
         state=state,
         summary=summary,
-        description=description,
+        info=info or SessionInfo(format_version=FORMAT_VERSION),
         measures=[
             each for each in MEASURES if each.name not in ("um", "uh") or summary["measures"]["child"]["um"]["n"]
         ],

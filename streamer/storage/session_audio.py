@@ -1,100 +1,77 @@
-"""A session's audio on the session's clock, read from any point, for listening and for transcribing again."""
+"""A stored session's audio as one WAV file, any part of which can be read, for listening in review."""
 
 import io
+import threading
 import wave
-from collections.abc import Iterable
-from itertools import chain
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import closing, suppress
 
-import av
-import numpy as np
-
-from asd_stream.models.audio import RATE, Floats, finite, to_pcm, to_samples
+from asd_stream.models.audio import RATE, to_pcm, to_samples
 from asd_stream.models.errors import InputError
-from asd_stream.streamer.audio.downmix import Downmix
+from asd_stream.streamer.audio.reading import mono_of, with_silences
+from asd_stream.streamer.audio.sources import FileSource
 from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.storage.recordings import source_of
 
 _HEADER_BYTES = 44
-_RUN_UP_S = 0.5  # A decoder needs a moment after a seek, and some containers seek only roughly.
-
-
-def missing_audio(folder: SessionFolder) -> str | None:
-    """Why the session cannot be heard, if it cannot."""
-    paths = [part.path for part in folder.recordings()]
-    if not paths:
-        return "This session has no audio."
-    gone = next((path for path in paths if not path.is_file()), None)
-    return f"The recording {gone.name} has moved. Give its new place with --audio." if gone else None
-
-
-def silence(samples: Floats, first: int, spans_s: Iterable[tuple[float, float]]) -> None:
-    """Zero the spans in `samples`, which begin at sample `first` of the session."""
-    for start_s, end_s in spans_s:
-        samples[max(0, to_samples(start_s) - first) : max(0, to_samples(end_s) - first)] = 0
+_UNASKED_BYTES = 2 * 2 * 3600 * RATE  # Up to two hours are decoded before anybody asks for them.
 
 
 class SessionAudio:
-    """Mono. What was paused or redacted is silent, even where a source file outside the folder still holds it."""
+    """The samples that the analysis heard, in 16 bits. Any thread may read it.
+
+    A thread of its own decodes the recording from its start, as `mono_of` must, and a read waits until that has come
+    far enough. The samples stay in memory, 115 MB an hour, since a file of them would be a copy that nobody erases.
+    """
 
     def __init__(self, folder: SessionFolder, state: SessionState) -> None:
-        if reason := missing_audio(folder):
-            raise InputError(reason)
-        self._silent = state.capture.unheard_spans
-        self._parts: list[tuple[Path, int, int]] = []
-        for part in folder.recordings():
-            self._parts.append((part.path, to_samples(part.start_s), to_samples(part.measured()[1] or 0)))
-        duration_s = state.ended and state.ended.duration_s
-        self.length = to_samples(duration_s) if duration_s else sum(length for *_, length in self._parts)
-        path, start, _ = self._parts.pop()  # A file may declare less than it holds.
-        self._parts.append((path, start, self.length - sum(length for *_, length in self._parts)))
+        source = source_of(folder)
+        self.size = _HEADER_BYTES + 2 * to_samples((state.ended and state.ended.duration_s) or source.duration_s or 0)
+        """Of the WAV file, in bytes."""
+        self._wav = bytearray(_header((self.size - _HEADER_BYTES) // 2))
+        self._wanted, self._ended = _UNASKED_BYTES, False
+        self._progress = threading.Condition()
+        # A recording outside the folder still holds what was paused or redacted.
+        silent_s = state.capture.unheard_spans
+        self._thread = threading.Thread(target=self._decode, args=(source, silent_s), name="audio", daemon=True)
+        self._thread.start()
 
-    def read(self, first: int, count: int) -> Floats:
-        samples, begins = np.zeros(count, np.float32), 0
-        for path, start, length in self._parts:
-            low, high = max(first, begins), min(first + count, begins + length)
-            if low < high:
-                samples[low - first : high - first] = _decoded(path, start + low - begins, high - low)
-            begins += length
-        silence(samples, first, self._silent)
-        return samples
+    def read(self, start: int, end: int) -> bytes:
+        """Bytes of the WAV file. What the recording no longer holds is silence."""
+        with self._progress:
+            self._wanted = max(self._wanted, end)
+            self._progress.notify_all()
+            self._progress.wait_for(lambda: self._ended or len(self._wav) >= end)
+            return bytes(self._wav[start:end]).ljust(end - start, b"\0")
 
-    @property
-    def wav_size(self) -> int:
-        return _HEADER_BYTES + 2 * self.length
+    def close(self) -> None:
+        self._end()
+        self._thread.join()
+        self._wav = bytearray()
 
-    def wav_bytes(self, start: int, end: int) -> bytes:
-        """A part of the WAV file that the whole would make."""
-        first, last = max(0, start - _HEADER_BYTES) // 2, max(0, end - _HEADER_BYTES + 1) // 2
-        header = io.BytesIO()
-        with wave.open(header, "wb") as file:
-            file.setparams((1, 2, RATE, self.length, "NONE", ""))
-            file.writeframesraw(b"")
-            data = header.getvalue() if start < _HEADER_BYTES else b""
-        offset = start if data else start - _HEADER_BYTES - 2 * first
-        return (data + to_pcm(self.read(first, last - first)).tobytes())[offset : offset + end - start]
-
-
-def _decoded(path: Path, first: int, count: int) -> Floats:
-    """What cannot be decoded is silence."""
-    blocks: list[Floats] = []
-    begins = reached = 0
-    with av.open(str(path.resolve()), options={"protocol_whitelist": "file"}, metadata_errors="ignore") as container:
-        origin_s = (container.start_time or 0) / av.time_base
-        resampler = av.AudioResampler("flt", rate=RATE)
+    def _decode(self, source: FileSource, silent_s: Sequence[tuple[float, float]]) -> None:
         try:
-            if first > RATE * _RUN_UP_S:
-                container.seek(int((origin_s + first / RATE - _RUN_UP_S) * av.time_base))
-            for frame in chain.from_iterable(map(resampler.resample, chain(container.decode(audio=0), [None]))):
-                if not blocks:
-                    begins = reached = to_samples(frame.time - origin_s) if frame.time is not None else 0
-                blocks.append(finite(frame.to_ndarray().reshape(-1, frame.layout.nb_channels)))
-                reached += frame.samples
-                if reached >= first + count:
-                    break
-        except (av.FFmpegError, IndexError, ValueError):
-            pass
-    if not blocks:
-        return np.zeros(count, np.float32)
-    mono = Downmix(blocks[0].shape[1])(np.concatenate(blocks)[None])[0]
-    return np.pad(mono, (max(0, begins - first), max(0, first + count - reached)))[max(0, first - begins) :][:count]
+            with suppress(InputError, OSError), closing(mono_of(source)) as blocks:
+                for block in with_silences(blocks, silent_s):
+                    with self._progress:
+                        self._wav += to_pcm(block).astype("<i2").tobytes()
+                        self._progress.notify_all()
+                        self._progress.wait_for(lambda: self._ended or len(self._wav) < self._wanted)
+                        if self._ended or len(self._wav) >= self.size:
+                            return
+        finally:
+            self._end()
+
+    def _end(self) -> None:
+        with self._progress:
+            self._ended = True
+            self._progress.notify_all()
+
+
+def _header(samples: int) -> bytes:
+    header = io.BytesIO()
+    with wave.open(header, "wb") as file:
+        file.setparams((1, 2, RATE, samples, "NONE", ""))
+        file.writeframesraw(b"")
+        return header.getvalue()  # Closing would set the length to what was written.

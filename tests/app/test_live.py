@@ -8,6 +8,8 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import closing
+from pathlib import Path
 
 import jiwer
 import pytest
@@ -15,15 +17,17 @@ import soundfile
 
 import asd_stream
 from asd_stream.cli import main
-from asd_stream.models.checkpoints import cache_folder
-from asd_stream.streamer.conversation.words import words_of
+from asd_stream.models.checkpoints import BUNDLED, cache_folder
+from asd_stream.streamer.conversation.words import word_forms
+from asd_stream.streamer.events.commands import Deleted
+from asd_stream.streamer.session.review import Review
 from asd_stream.streamer.storage.folder import SessionFolder
 
 QUICK = ("--asr-model", "tiny", "--language", "en", "--json")
 
 
 def plain(rows):
-    return " ".join(word for row in rows for word in words_of(row["text"]))
+    return " ".join(word for row in rows for word in word_forms(row["text"]))
 
 
 def table(folder):
@@ -152,6 +156,15 @@ def test_a_file_that_is_no_recording(refused, tmp_path, content, message):
     if content is not None:
         (tmp_path / "a.wav").write_bytes(content)
     assert message in refused("--file", "a.wav")
+
+
+def test_a_score_model_given_by_a_relative_path_is_found_from_another_folder(clip, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(BUNDLED / "score", tmp_path / "model").parent)
+    assert main(["--file", str(clip), *QUICK, "--score-model", "model", "--out", "s"]) == 0
+    monkeypatch.chdir("s")
+    with closing(Review.open(Path())) as review:
+        review.submit(Deleted(id=1))
+    assert not SessionFolder.open(Path()).read().estimates.stale
 
 
 def test_a_busy_port(refused, clip):

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import jiwer
@@ -15,7 +16,7 @@ import pytest
 import soundfile
 
 import asd_stream
-from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.conversation.words import word_forms
 from asd_stream.streamer.storage.folder import SessionFolder
 
 QUICK = ("--asr-model", "tiny", "--language", "en", "--first-speaker", "adult", "--json")
@@ -76,7 +77,7 @@ def spoken(utterances):
     """Each turn's role, and all the words."""
     roles = [each.role for each in utterances]
     turns = [role for role, before in zip(roles, [None, *roles], strict=False) if role != before]
-    return turns, " ".join(word for each in utterances for word in words_of(each.text))
+    return turns, " ".join(word for each in utterances for word in word_forms(each.text))
 
 
 def test_a_microphone_and_a_file_agree(room, launch, clip, models, tmp_path):
@@ -126,6 +127,30 @@ def test_declined_audio_never_reaches_the_disk(room, launch, models, tmp_path):
     interrupt(process)
     assert SessionFolder.open(tmp_path / "s").read().ended.duration_s > 0
     assert not list((tmp_path / "s").glob("*.wav"))
+    assert [line.split()[0] for line in process.stderr] == ["Dashboard:", "Saved"]
+
+
+def test_a_reader_of_stdout_that_stalls_holds_up_nothing_and_misses_nothing(room, launch, models, tmp_path):
+    ours, theirs = os.pipe()
+    os.set_blocking(theirs, False)
+    with suppress(BlockingIOError):
+        while os.write(theirs, b"\n" * 4096):  # The pipe is full before the first event.
+            pass
+    os.set_blocking(theirs, True)
+    process = launch("--mic", *QUICK, "--out", tmp_path / "s", env=room.env, stdout=theirs)
+    os.close(theirs)
+    process.stderr.readline()
+    folder, deadline = SessionFolder.open(tmp_path / "s"), time.monotonic() + 120
+    while not (folder.read().estimates.latest and soundfile.info(folder.audio).duration > 3):
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+    process.send_signal(signal.SIGINT)
+    while not folder.summary.exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+    with os.fdopen(ours, "rb") as pipe:
+        assert pipe.read().lstrip() == folder.events.read_bytes()
+    assert process.wait() == 0
 
 
 def test_devices_lists_the_microphone(room, launch):

@@ -8,12 +8,12 @@ from asd_stream.cli import main
 
 
 @pytest.fixture
-def command(capsys):
+def command(capfd):
     """Run `asd-stream` in this process, so that models stay loaded from test to test."""
 
     def run(*arguments):
         code = main([str(argument) for argument in arguments])
-        out, err = capsys.readouterr()
+        out, err = capfd.readouterr()
         return SimpleNamespace(code=code, out=out, err=err)
 
     return run

@@ -17,7 +17,7 @@ from asd_stream.offline.exporting import WRITERS
 from asd_stream.offline.formats.document import Document
 from asd_stream.offline.formats.reading import ReadOptions, read_transcripts
 from asd_stream.offline.tables import reading as tables
-from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.conversation.words import word_forms
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.events.transcript import Utterance
 
@@ -58,7 +58,7 @@ def export(tmp_path):
 
 
 def content(utterances):
-    return [(each.start_s, each.end_s, each.role, each.kind, words_of(each.text)) for each in utterances]
+    return [(each.start_s, each.end_s, each.role, each.kind, word_forms(each.text)) for each in utterances]
 
 
 def test_chat_passes_a_strict_reader(export):

@@ -45,7 +45,22 @@ def test_without_the_code_typed_nothing_is_erased(study, monkeypatch, typed):
 
 
 def test_nothing_is_erased_while_a_session_is_open(study, capsys):
-    with SessionFolder(study / "two").lock():
+    with SessionFolder.open(study / "two").locked():
         assert main(["forget", "KX-17", "--yes"]) == 1
     assert "open in another" in capsys.readouterr().err
     assert (study / "one" / "events.jsonl").exists()
+
+
+@pytest.mark.parametrize(("stored_as", "typed"), [("7", "007"), ("007", "7"), ("7.0", " 7"), ("Ｐ04", "p04")])
+def test_any_spelling_that_training_would_join_is_erased(tmp_path, monkeypatch, stored_as, typed):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t.csv").write_text("role,text\nadult,Hello.\nchild,Hello.\n")
+    assert main(["batch", "t.csv", "--participant", stored_as, "--out", "study", "--measures-only"]) == 0
+    monkeypatch.setattr("sys.stdin", io.StringIO(f"{typed}\n"))
+    assert main(["forget", typed]) == 0
+    assert not (tmp_path / "study" / "t").exists()
+
+
+def test_the_table_and_the_page_group_participants_as_forget_does(study, rows_of):
+    assert sorted(row["participant"] for row in rows_of(study / "sessions.csv")) == ["KX-17", "KX-17", "KX-170"]
+    assert "2 participants" in (study / "cohort.html").read_text(encoding="utf-8")

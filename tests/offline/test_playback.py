@@ -29,7 +29,7 @@ def test_a_client_gets_the_stored_events_and_no_model_is_imported(session, launc
         imported.append(line.rpartition("|")[2].strip())
     with connect(f"ws{found[1]}ws{found[2]}", proxy=None) as client:
         assert [json.loads(message) for message in client] == [json.loads(line) for line in stored.splitlines()]
-    assert "websockets" in imported
+    assert "pydantic" in imported
     assert not {"torch", "ctranslate2"} & set(imported)
     process.communicate()
     assert process.returncode == 0

@@ -17,7 +17,8 @@ import asd_stream
 from asd_stream.cli import main
 from asd_stream.models.errors import InputError, ModelError
 from asd_stream.models.voice import embedders
-from asd_stream.models.voice.embedders import load_speaker_model
+from asd_stream.models.voice.embedders import load_embedder
+from asd_stream.models.voice.model import VoiceSample
 from asd_stream.offline.speakers import site
 from asd_stream.offline.speakers.evaluation import evaluate, macro_f1
 from asd_stream.offline.speakers.training import LabelledSession
@@ -107,18 +108,20 @@ def test_a_speechbrain_folder_gives_a_sessions_embeddings(tmp_path, clip, kind):
     assert np.linalg.norm(embeddings, axis=1) == pytest.approx(1)
 
 
-def test_a_speechbrain_hub_name_is_fetched_once_and_gives_the_same_vector_each_time(tmp_path, monkeypatch, demo_audio):
+def test_a_speechbrain_hub_name_is_fetched_once_and_gives_the_same_vector_each_time(
+    models, tmp_path, monkeypatch, demo_audio
+):
     downloads = [save_as_speechbrain_does(tmp_path / "abc123", "Xvector.Xvector")]
     monkeypatch.setenv("ASD_STREAM_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(embedders, "download", lambda *_: downloads.pop())
-    first, second = (load_speaker_model("lab/voices") for _ in range(2))
+    first, second = (load_embedder("lab/voices", models.voice) for _ in range(2))
     assert first.revision == "abc123"
-    assert np.array_equal(*(model.xvector(demo_audio[20_000:21_000], None) for model in (first, second)))
+    assert np.array_equal(*(model.xvector(VoiceSample(demo_audio[20_000:21_000])) for model in (first, second)))
 
 
-def test_a_folder_that_is_no_model_is_refused(tmp_path):
+def test_a_folder_that_is_no_model_is_refused(models, tmp_path):
     with pytest.raises(ModelError, match="SpeechBrain"):
-        load_speaker_model(str(tmp_path))
+        load_embedder(str(tmp_path), models.voice)
 
 
 def test_a_site_trains_a_protonet_and_uses_it(tmp_path, clip, demo_audio, demo_script, monkeypatch, capsys):

@@ -1,12 +1,15 @@
 """Utterances written by hand, and a stored session made from the demo's script without running Whisper."""
 
+import json
 import shutil
 from contextlib import closing
 from itertools import count
 
+import av
 import numpy as np
 import pytest
 import soundfile
+import soxr
 
 from asd_stream.models.acoustics import describe
 from asd_stream.streamer.analysis import Analysis
@@ -14,9 +17,10 @@ from asd_stream.streamer.events.capture import SessionEnded, SessionStarted
 from asd_stream.streamer.events.commands import COMMAND
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.events.transcript import Language, Utterance, Word
-from asd_stream.streamer.storage.evidence import Evidence, VoicePrint
+from asd_stream.streamer.session.review import Review
+from asd_stream.streamer.speakers.voice_print import VoicePrint
 from asd_stream.streamer.storage.folder import SessionFolder
-from asd_stream.streamer.storage.log import Log
+from asd_stream.streamer.storage.store import SessionStore
 
 
 @pytest.fixture(scope="session")
@@ -61,14 +65,16 @@ def any_correction():
 def stored_once(tmp_path_factory, models, demo_audio, demo_script):
     """The voices' embeddings are simulated. Line 3 has one doubtful word, its last."""
     folder = SessionFolder.create(tmp_path_factory.mktemp("stored") / "session")
-    folder.describe(models=models.revisions)
+    folder.update_info(models=models.identities)
     soundfile.write(folder.audio, demo_audio, 16_000)
     random = np.random.default_rng(0)
     voices = {role: random.normal(size=64) for role in ("child", "adult")}
-    with closing(Log(folder.events)) as log, closing(Evidence(folder.evidence)) as evidence:
+    with SessionStore(folder) as store:
+        log, evidence = store.log, store.evidence
         log.append(SessionStarted(source="microphone", name="Room microphone", facts=Facts(age=13, participant="P1")))
         log.append(Language(code="en"))
-        analysis = Analysis(log, evidence, models.score)
+        analysis = Analysis(log, evidence)
+        analysis.use_models(models.score)
         for id_, line in enumerate(demo_script, 1):
             texts = line["text"].split()
             edges = np.linspace(line["start_s"], line["end_s"], len(texts) + 1).round(3).tolist()
@@ -86,10 +92,45 @@ def stored_once(tmp_path_factory, models, demo_audio, demo_script):
             analysis.hear(Utterance(id=id_, role="other", role_confidence=0, **heard), voice)
         analysis.finish()
         log.append(SessionEnded(duration_s=len(demo_audio) / 16_000))
-        folder.write_views(log.state)
+        store.write_views()
     return folder.path
 
 
 @pytest.fixture
 def stored(stored_once, tmp_path):
-    return SessionFolder(shutil.copytree(stored_once, tmp_path / "study" / "one"))
+    return SessionFolder.open(shutil.copytree(stored_once, tmp_path / "study" / "one"))
+
+
+@pytest.fixture(scope="session")
+def reviewed():
+    """Open a folder in review, send it commands and close it. Returns its summary."""
+
+    def review_with(folder, *commands):
+        with closing(Review.open(folder.path)) as review:
+            for command in commands:
+                review.submit(command)
+        return json.loads(folder.summary.read_bytes())
+
+    return review_with
+
+
+@pytest.fixture(scope="session")
+def encode():
+    def write(path, audio, codec, rate, layout="mono", *, video=None, skip=range(0)):
+        """Write 16 kHz mono audio in another form. `skip` holds the tenths of a second to leave out."""
+        with av.open(str(path), "w") as container:
+            if video:
+                pictures = container.add_stream(video, rate=25, width=64, height=48)
+            stream = container.add_stream(codec, rate=rate, layout=layout)
+            if video:
+                picture = av.VideoFrame(64, 48, "yuv420p")
+                container.mux([*pictures.encode(picture), *pictures.encode()])
+            wide = np.repeat(soxr.resample(audio, 16_000, rate)[:, None], av.AudioLayout(layout).nb_channels, 1)
+            frame = av.AudioFrame.from_ndarray(wide.reshape(1, -1), "flt", layout)
+            frame.sample_rate, frame.pts = rate, 0
+            for packet in [*stream.encode(frame), *stream.encode()]:
+                if packet.pts is None or int(packet.pts * packet.time_base * 10) not in skip:
+                    container.mux(packet)
+        return path
+
+    return write

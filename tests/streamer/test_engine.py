@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 import asd_stream
-from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.conversation.words import word_forms
 
 QUICK = {"asr_model": "tiny", "language": "en", "first_speaker": "adult"}
 
@@ -23,7 +23,7 @@ def pushed(audio, sizes=(16_000,), **options):
 
 
 def plain(texts):
-    return " ".join(word for text in texts for word in words_of(text))
+    return " ".join(word for text in texts for word in word_forms(text))
 
 
 def turns(result):

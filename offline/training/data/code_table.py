@@ -1,7 +1,6 @@
 """Read the examiners' codes from a table as a clinic keeps it."""
 
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -13,6 +12,7 @@ import numpy as np
 from asd_stream.models.errors import InputError, SettingsError
 from asd_stream.models.score.calibration import CODES, ITEMS, Doubles
 from asd_stream.offline.tables.reading import AmbiguousHeaderError, NoHeaderError, Row, key_of, read_table
+from asd_stream.streamer.participants import participant_key
 
 _ITEM = r"(.*_)?({})(_(code|score|raw|item|[a-z]?\d+))*"
 _PATTERNS = {
@@ -117,12 +117,6 @@ def read_code_table(
     }
     headings = {field: " or ".join(table.headings[name] for name in names) for field, names in columns.items()}
     return CodeTable(headings, [row for row in rows if row.scored], sexes)
-
-
-def participant_key(code: str) -> str:
-    """A spreadsheet turns 007 into 7, or into 7.0."""
-    folded = unicodedata.normalize("NFKC", code).strip().casefold()
-    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", folded)
 
 
 def visit_key(visit: str) -> str:

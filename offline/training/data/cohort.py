@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -17,16 +16,19 @@ from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.events.transcript import Roles
 from asd_stream.streamer.scoring.features import streams_of
 from asd_stream.streamer.storage.evidence import Evidence
+from asd_stream.streamer.storage.folder import SessionFolder
 
 
 @dataclass(frozen=True)
 class ScoredSession:
+    """A session with the codes that its examiner gave."""
+
     name: str
     participant: str
     facts: Facts
     codes: Doubles  # (items,), NaN where missing
     exchanges: Sequence[Exchange]
-    evidence_path: Path
+    folder: SessionFolder
     sex: str | None = None
     language: str | None = None
     roles: Roles | None = None
@@ -37,7 +39,7 @@ class ScoredSession:
     @contextmanager
     def evidence(self) -> Iterator[Evidence]:
         """The session's own store is the cache of its features, so erasing the session erases them."""
-        with closing(Evidence(self.evidence_path)) as evidence:
+        with closing(self.folder.open_evidence()) as evidence:
             yield evidence
 
     @property

@@ -1,6 +1,5 @@
 """From the inputs and the table of codes to a cohort: join them, show the join, and make what sessions are missing."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,12 +10,13 @@ import numpy as np
 from asd_stream.models.score.calibration import ITEMS
 from asd_stream.offline.batch.jobs import Job
 from asd_stream.offline.batch.running import run_jobs
-from asd_stream.offline.training.data.code_table import CodeTable, participant_key
+from asd_stream.offline.training.data.code_table import CodeTable
 from asd_stream.offline.training.data.cohort import Cohort, ScoredSession
 from asd_stream.offline.training.data.joining import Match, join
 from asd_stream.offline.training.progress import tracked
 from asd_stream.streamer.conversation.tracker import ConversationTracker
 from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.participants import Spellings, participant_key
 from asd_stream.streamer.scoring.scope import too_little
 from asd_stream.streamer.settings import Settings
 from asd_stream.streamer.storage.folder import SessionFolder
@@ -77,7 +77,7 @@ def gather(pairing: Pairing, study: Path, settings: Settings) -> Cohort:
                 folders[name] = outcome.folder
             else:
                 left_out.append(f"{name}: {outcome.error}")
-    spellings: dict[str, str] = {}
+    spellings = Spellings()
     for match in tracked([match for match in pairing.matches if match.session in folders], "Reading sessions"):
         session = _read(SessionFolder.open(folders[match.session]), match, pairing.labels, spellings)
         if reason := too_little(len(session.exchanges), session.roles):
@@ -101,24 +101,25 @@ def _named(jobs: Sequence[Job]) -> Iterator[tuple[str, Job]]:
         yield (f"{job.name} ({seen[job.name]})" if totals[job.name] > 1 else job.name), job
 
 
-def _read(folder: SessionFolder, match: Match, labels: CodeTable, spellings: dict[str, str]) -> ScoredSession:
+def _read(folder: SessionFolder, match: Match, labels: CodeTable, spellings: Spellings) -> ScoredSession:
     """The table fills in what the session does not say. `spellings` keeps Lee and LEE one examiner."""
-    state, fold, label = folder.read(), ConversationTracker(), match.label
-    fold.revise(state.utterances, state.timeline, math.inf)
+    state, label = folder.read(), match.label
+    conversation = ConversationTracker(state.language)
+    conversation.revise(state.utterances, state.timeline)
     filled: dict[str, object] = {
         "age": state.facts.age or label.age(),
         "visit": state.facts.visit or label.text("visit"),
     }
     for name in ("examiner", "module"):
         text = getattr(state.facts, name) or label.text(name)
-        filled[name] = text and spellings.setdefault(participant_key(text), text)
+        filled[name] = text and spellings.of(text)
     return ScoredSession(
         name=match.session,
         participant=match.participant,
         facts=state.facts.model_copy(update=filled),
         codes=label.codes(),
-        exchanges=fold.exchanges,
-        evidence_path=folder.evidence,
+        exchanges=conversation.exchanges,
+        folder=folder,
         sex=labels.sexes.get(participant_key(match.participant)),
         language=state.language,
         roles=state.roles,

@@ -11,8 +11,9 @@ import numpy as np
 
 from asd_stream.models.errors import InputError
 from asd_stream.offline.tables.values import day_is_first, to_date
-from asd_stream.offline.training.data.code_table import CodeRow, CodeTable, participant_key, visit_key
+from asd_stream.offline.training.data.code_table import CodeRow, CodeTable, visit_key
 from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.participants import Spellings, participant_key, same_participant
 
 _DATE = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)|^(19|20)\d{6}$")
 _VISIT_IN_TABLE = "visit", "session"  # A column headed "session" numbers the visits, unless it names the sessions.
@@ -42,7 +43,7 @@ def join(sessions: Mapping[str, Facts], labels: CodeTable) -> Join:
     by_participant = _grouped(labels.scored, lambda row: [participant_key(row.text("participant") or "")])
     visit_columns = [column for column in _VISIT_IN_TABLE if column != naming]
     days = _days(sessions)
-    spelled: dict[str, str] = {}
+    spellings = Spellings()
     taken: dict[int, str] = {}
     matches, left_out = [], []
     for name, facts in sessions.items():
@@ -67,14 +68,12 @@ def join(sessions: Mapping[str, Facts], labels: CodeTable) -> Join:
                 "Leave one out, or give the sessions and the rows their visits."
             )
         participant = label.text("participant") or facts.participant or name
-        if facts.participant and participant_key(facts.participant) != participant_key(participant):
+        if facts.participant and not same_participant(facts.participant, participant):
             raise InputError(f"{label.row.where} gives {name} to {participant}, but it is {facts.participant}'s.")
         if np.isnan(label.codes()).all():
             left_out.append(f"{name}: row {line} has no code from 0 to 3.")
         else:
-            matches.append(
-                Match(name, spelled.setdefault(participant_key(participant), facts.participant or participant), label)
-            )
+            matches.append(Match(name, spellings.of(facts.participant or participant), label))
     for label in labels.scored:
         if label.row.line not in taken:
             known = [

@@ -11,11 +11,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoes
 
 from asd_stream.models.errors import InputError
 from asd_stream.models.score.calibration import CODES, ITEMS, expected_code, interval_of
-from asd_stream.offline.tables.writing import write_csv
 from asd_stream.offline.training.data.cohort import ScoredSession
 from asd_stream.offline.training.learning.folds import FoldSplit
 from asd_stream.offline.training.learning.validation import Predictions
 from asd_stream.streamer.events.estimates import NOTICE
+from asd_stream.streamer.storage.files import write_csv
 
 _PAGES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),

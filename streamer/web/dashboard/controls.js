@@ -11,8 +11,8 @@ watch((state) => {
   const name = state.started?.source === "demo" ? "Demo: synthetic voices" : state.started?.name;
   write($("source"), [name, about.created?.slice(0, 16).replace("T", " "), state.language].filter(Boolean).join(" · "));
 
-  $("shelf").hidden = !about.shelved;
-  $("shelf").href = address("./", { session: "" });
+  $("to-list").hidden = !about.shelved;
+  $("to-list").href = address("./", { session: "" });
   $("pause").hidden = over || !about.pausable;
   write($("pause"), state.paused ? "Resume" : "Pause");
   $("pause").classList.toggle("primary", state.paused);

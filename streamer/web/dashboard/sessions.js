@@ -73,18 +73,18 @@ function visits({ rows, measures }, participant) {
 }
 
 try {
-  const shelf = await fetched("sessions");
-  shelf.rows.sort((a, b) => naturally(a.name, b.name));
+  const listing = await fetched("sessions");
+  listing.rows.sort((a, b) => naturally(a.name, b.name));
   const draw = () => {
     const participant = decodeURIComponent(location.hash.slice(1));
     [$("all").hidden, $("filter").hidden] = [!participant, Boolean(participant)];
     write($("heading"), participant ? `${participant} across visits` : "Sessions");
-    write($("source"), `${shelf.folder} · ${plural(shelf.rows.length, "session")}`);
-    put($("shelf-view"), participant ? visits(shelf, participant) : list(shelf));
+    write($("source"), `${listing.folder} · ${plural(listing.rows.length, "session")}`);
+    put($("listing-view"), participant ? visits(listing, participant) : list(listing));
   };
   addEventListener("hashchange", draw);
   $("filter").oninput = draw;
   draw();
 } catch (error) {
-  put($("shelf-view"), html("p", { class: "empty" }, error instanceof RangeError ? error.message : "asd-stream is not running."));
+  put($("listing-view"), html("p", { class: "empty" }, error instanceof RangeError ? error.message : "asd-stream is not running."));
 }

@@ -1,34 +1,37 @@
 import shutil
 
 import ctranslate2
+import jiwer
+import numpy as np
 import pytest
 
 from asd_stream.models import checkpoints
-from asd_stream.models.asr.whisper_network import Whisper, Window, whisper_checkpoint
-from asd_stream.models.asr.whisper_words import TimedWord, in_one_script, without_loop
+from asd_stream.models.asr.recogniser import Clip, ConnectedSpeech, TimedWord
+from asd_stream.models.asr.whisper_network import WhisperNetwork, Window, whisper_checkpoint
+from asd_stream.models.asr.whisper_words import in_one_script, without_loop
 from asd_stream.models.errors import DeviceError, ModelError
-from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.conversation.words import word_forms
 
 OPTIONS = {"threads": 1, "window_s": 10, "beam": 1}
 
 
 def plain(words):
-    return words_of("".join(word.text for word in words))
+    return word_forms("".join(word.text for word in words))
 
 
 def test_clips_of_unequal_length_get_the_words_that_they_get_alone(models, demo_audio, demo_script):
     clips = [demo_audio[int(row["start_s"] * 16_000) : int(row["end_s"] * 16_000)] for row in demo_script[2:5]]
-    together = models.whisper.transcribe([Window([clip]) for clip in clips], "en")
+    together = models.recogniser.network.transcribe([Window([clip]) for clip in clips], "en")
     for clip, words in zip(clips, together, strict=True):
-        [alone] = models.whisper.transcribe([Window([clip])], "en")
+        [alone] = models.recogniser.network.transcribe([Window([clip])], "en")
         assert plain(words) == plain(alone)
         assert 0 <= words[0].start_s < words[-1].end_s <= len(clip) / 16_000
 
 
 def test_clips_that_share_a_window_keep_their_own_words_and_the_context_gives_none(models, demo_audio, demo_script):
     clips = [demo_audio[int(row["start_s"] * 16_000) : int(row["end_s"] * 16_000)] for row in demo_script]
-    heard = models.whisper.transcribe([Window([clips[3], clips[2]], [clips[0], clips[1]])], "en")
-    assert list(map(plain, heard)) == [words_of(demo_script[at]["text"]) for at in (3, 2)]
+    heard = models.recogniser.network.transcribe([Window([clips[3], clips[2]], [clips[0], clips[1]])], "en")
+    assert list(map(plain, heard)) == [word_forms(demo_script[at]["text"]) for at in (3, 2)]
 
 
 def test_a_loop_is_dropped_and_a_real_repetition_is_kept():
@@ -45,13 +48,13 @@ def test_mandarin_is_written_in_one_script():
 @pytest.mark.skipif(ctranslate2.get_cuda_device_count() > 0, reason="this machine has a GPU")
 def test_a_gpu_that_does_not_work_is_passed_over_unless_asked_for(models, monkeypatch):
     monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
-    assert Whisper(models.whisper.checkpoint, device="auto", **OPTIONS).device == "cpu"
+    assert WhisperNetwork(models.recogniser.network.checkpoint, device="auto", **OPTIONS).device == "cpu"
     with pytest.raises(DeviceError, match="--device cpu"):
-        Whisper(models.whisper.checkpoint, device="cuda", **OPTIONS)
+        WhisperNetwork(models.recogniser.network.checkpoint, device="cuda", **OPTIONS)
 
 
 def test_a_converted_folder_is_used_as_it_is_and_needs_its_tokenizer(models, tmp_path):
-    folder = shutil.copytree(models.whisper.checkpoint.folder, tmp_path / "mine")
+    folder = shutil.copytree(models.recogniser.network.checkpoint.folder, tmp_path / "mine")
     assert whisper_checkpoint(str(folder)).folder == folder
     (folder / "tokenizer.json").unlink()
     with pytest.raises(ModelError, match=r"tokenizer\.json"):
@@ -71,5 +74,14 @@ def test_a_broken_conversion_heals_on_the_next_run(tmp_path, monkeypatch, demo_a
         patch.setattr(checkpoints, "convert", cut_off)
         with pytest.raises(ModelError, match="connection reset"):
             whisper_checkpoint(str(source))
-    whisper = Whisper(whisper_checkpoint(str(source)), device="cpu", **OPTIONS)
+    whisper = WhisperNetwork(whisper_checkpoint(str(source)), device="cpu", **OPTIONS)
     assert "thanks" in "".join(word.text for word in whisper.transcribe([Window([demo_audio[:48_000]])], "en")[0])
+
+
+def test_a_minute_of_speech_with_no_cuts_given_is_transcribed_to_its_end(models, demo_audio, demo_script):
+    audio = demo_audio[: int(demo_script[15]["end_s"] * 16_000)]
+    words = models.recogniser.transcribe(ConnectedSpeech([Clip(audio, slice(0, len(audio)), np.ones(1))]), "en")
+    script = " ".join(form for row in demo_script[:16] for form in word_forms(row["text"]))
+    assert len(audio) > 50 * 16_000
+    assert jiwer.wer(script, " ".join(plain(words))) < 0.3
+    assert words[-1].end_s == pytest.approx(demo_script[15]["end_s"], abs=1)

@@ -2,15 +2,19 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from safetensors.torch import load, save
 
+from asd_stream.models.checkpoints import BUNDLED
 from asd_stream.models.errors import ModelError
-from asd_stream.models.score.model import load_score_model
+from asd_stream.models.score.card import read_card
+from asd_stream.models.score.model import read_score_model
 from asd_stream.streamer.conversation.turns import exchanges_of
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.scoring.estimator import Estimator
+from asd_stream.streamer.scoring.features import interaction
 from asd_stream.streamer.storage.evidence import Evidence
 
 # Trained on simulated transcripts. Every later release must open it, so it is never made again.
@@ -29,11 +33,23 @@ def test_a_model_of_format_1_still_gives_the_same_estimates():
         Utterance(id=id_, start_s=5 * id_, end_s=5 * id_ + 4, role=role, role_confidence=1, text=text)
         for id_, (role, text) in enumerate(turns)
     ]
-    estimator = Estimator(load_score_model(str(VERSION_1), threads=1), Evidence())
-    estimator.step(exchanges_of(utterances))
+    estimator = Estimator(read_score_model(str(VERSION_1), threads=1), Evidence())
+    estimator.follow(exchanges_of(utterances))
     estimate = estimator.estimate(Facts(age=10), None, final=True, language="en")
     assert list(estimate.items) == ["OINF", "CONV"]
     assert estimate.items["CONV"].expected == pytest.approx(1.828, abs=0.1)
+
+
+def test_fillers_lengthen_a_turn_for_a_model_that_was_trained_so_and_for_no_other():
+    def lengths(folder):
+        lines = enumerate([("adult", "Uh, where?"), ("child", "Um, um, at home.")])
+        [exchange] = exchanges_of(
+            Utterance(id=id_, start_s=None, end_s=None, role=role, role_confidence=1, text=text)
+            for id_, (role, text) in lines
+        )
+        return np.exp(interaction(exchange, read_card(folder).features.version)[:2]).round().tolist()
+
+    assert (lengths(VERSION_1), lengths(BUNDLED / "score")) == ([2, 4], [1, 2])
 
 
 @pytest.mark.parametrize(
@@ -50,22 +66,22 @@ def test_a_card_that_does_not_fit_is_refused(folder, change, message):
     change(card)
     (folder / "model.json").write_text(json.dumps(card))
     with pytest.raises(ModelError, match=message):
-        load_score_model(str(folder), threads=1)
+        read_score_model(str(folder), threads=1)
 
 
 def test_a_model_trained_on_another_bert_is_refused(folder):
     tensors = load((folder / "weights.safetensors").read_bytes())
     (folder / "weights.safetensors").write_bytes(save(tensors | {"probe": tensors["probe"].roll(1)}))
     with pytest.raises(ModelError, match="another BERT"):
-        load_score_model(str(folder), threads=1)
+        read_score_model(str(folder), threads=1)
 
 
 def test_cut_weights_are_refused(folder):
     (folder / "weights.safetensors").write_bytes((folder / "weights.safetensors").read_bytes()[:999])
     with pytest.raises(ModelError, match="Cannot read"):
-        load_score_model(str(folder), threads=1)
+        read_score_model(str(folder), threads=1)
 
 
 def test_a_folder_that_is_no_model_is_refused(tmp_path):
     with pytest.raises(ModelError, match=r"has no model\.json"):
-        load_score_model(str(tmp_path), threads=1)
+        read_score_model(str(tmp_path), threads=1)

@@ -1,22 +1,20 @@
 import json
 import os
 import shutil
-from contextlib import closing
 
 import pytest
 import soundfile
 
-from asd_stream.models.asr.whisper_network import Whisper
+from asd_stream.models.asr.whisper import Whisper
 from asd_stream.models.checkpoints import BUNDLED
 from asd_stream.models.errors import InputError
 from asd_stream.offline.batch import worker
 from asd_stream.offline.study.folder import holding, rewrite_study
 from asd_stream.offline.study.staging import Stage
-from asd_stream.streamer.corrections.applying import Editor
+from asd_stream.streamer.analysis import Analysis
 from asd_stream.streamer.events.commands import WordsEdited
-from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.folder import SessionFolder
-from asd_stream.streamer.storage.log import Log
+from asd_stream.streamer.storage.store import SessionStore
 
 QUICK = ("--asr-model", "tiny", "--language", "en")
 
@@ -54,10 +52,9 @@ def other_model(tmp_path):
 
 
 def correct(path, text="a person typed this"):
-    folder = SessionFolder.open(path)
-    with closing(Log(folder.events)) as log, closing(Evidence(folder.evidence)) as evidence:
-        Editor(log, evidence).correct(WordsEdited(id=log.state.utterances[0].id, text=text))
-        folder.write_views(log.state)
+    with SessionStore.open(path) as store:
+        Analysis(store.log, store.evidence).correct(WordsEdited(id=store.state.utterances[0].id, text=text))
+        store.write_views()
 
 
 def utterances(path):
@@ -94,7 +91,7 @@ def test_a_study_with_one_stem_twice_and_a_bad_file(command, study, short, tmp_p
     )
     assert [row["duration_s"] for row in rows_of(study / "sessions.csv") if row["session"] == "X-tue"] == ["7.0"]
     assert (study / "X-tue" / "my notes.txt").read_text() == "mine"
-    assert SessionFolder(study / "x").description()["audio"][0]["path"] == str(tmp_path / "moved" / "x.wav")
+    assert SessionFolder.open(study / "x").info().audio[0].path == str(tmp_path / "moved" / "x.wav")
 
 
 def test_corrections_outlast_every_change(command, study, short, tmp_path, rows_of):
@@ -210,9 +207,8 @@ def test_one_writer_at_a_time(command, study, tmp_path, write_script):
         with pytest.raises(InputError, match="Another run"):
             rewrite_study(study)
     command(*arguments)
-    lock = SessionFolder(study / "t").lock()
-    assert "open in another asd-stream" in command(*arguments, "--age", 5).err
-    lock.release()
+    with SessionFolder.open(study / "t").locked():
+        assert "open in another asd-stream" in command(*arguments, "--age", 5).err
 
 
 def test_a_kill_between_the_two_renames_loses_nothing(command, study, tmp_path, write_script, rows_of):

@@ -5,7 +5,7 @@ from pympi.Elan import Eaf
 from asd_stream.models.errors import InputError
 from asd_stream.offline.formats.reading import ReadOptions, read_transcripts
 from asd_stream.offline.formats.speakers import to_speakers
-from asd_stream.streamer.conversation.tally import measures_of
+from asd_stream.streamer.conversation.tracker import measures_of
 
 CHAT = """@UTF8
 @Begin

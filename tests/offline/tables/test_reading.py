@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from asd_stream.models.errors import InputError
 from asd_stream.offline.tables import reading as tables
 from asd_stream.offline.tables.reading import read_table
-from asd_stream.offline.tables.writing import write_csv, write_xlsx
+from asd_stream.offline.tables.writing import write_xlsx
+from asd_stream.streamer.storage.files import write_csv
 
 COLUMNS = {"name": "participant", "age": "age_years", "start": ""}
 CLEAN = "name,age,start\nJosé,12.5,1.250\n小明,7,1234.5\n"

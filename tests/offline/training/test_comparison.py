@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from asd_stream.models.acoustics import describe
-from asd_stream.models.score.model import load_score_model
+from asd_stream.models.score.model import read_score_model
 from asd_stream.offline.training.data.cohort import Cohort, ScoredSession, examples_of
 from asd_stream.offline.training.evaluate import compare_levels
 from asd_stream.offline.training.learning.validation import forecast_of
@@ -18,7 +18,7 @@ from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.scoring.estimator import Estimator
 from asd_stream.streamer.settings import load_settings
-from asd_stream.streamer.storage.evidence import Evidence
+from asd_stream.streamer.storage.folder import SessionFolder
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,8 @@ def cohort(tmp_path_factory, demo_audio, demo_script):
     frames = [[describe(clip * gain) for clip in clips] for gain in (1, 0.4, 0.1)]
     for number in range(30):
         utterances = []
-        with closing(Evidence(folder / f"{number}.sqlite")) as evidence:
+        stored = SessionFolder.create(folder / str(number))
+        with closing(stored.open_evidence(new=True)) as evidence:
             for id_, role in enumerate(["adult", "child", "child"] * 9):
                 text = rng.choice(["not much", "my school", "in the park"])
                 utterances.append(
@@ -37,9 +38,7 @@ def cohort(tmp_path_factory, demo_audio, demo_script):
                 )
                 evidence.put_descriptors(id_, frames[number % 3 if role == "child" else 0][rng.integers(6)])
         name, codes = str(number), np.full(4, number % 3.0)
-        sessions.append(
-            ScoredSession(name, name, Facts(), codes, exchanges_of(utterances), folder / f"{number}.sqlite")
-        )
+        sessions.append(ScoredSession(name, name, Facts(), codes, exchanges_of(utterances), stored))
     return Cohort(sessions)
 
 
@@ -66,14 +65,13 @@ def test_live_estimates_equal_those_of_training_even_after_a_rewind(cohort, quic
     card, results = train(cohort, quick(preset), tmp_path / "model")
     assert results.whole["model"]["CONV"].spearman >= 0.7
     assert "machine transcripts" in card.basis
-    model, session = load_score_model(str(tmp_path / "model"), threads=1), cohort.sessions[1]
+    model, session = read_score_model(str(tmp_path / "model"), threads=1), cohort.sessions[1]
     whole = forecast_of(model.predictor)(examples_of([session], card.features, model.bert)[0])
     with session.evidence() as evidence:
         estimator = Estimator(model, evidence)
-        estimator.step([*session.exchanges[:4], *reversed(session.exchanges)])
-        estimator.rewind(4)
-        for exchange in session.exchanges[4:]:
-            estimator.step([exchange])
+        estimator.follow([*session.exchanges[:4], *reversed(session.exchanges)])
+        for count in range(5, len(session.exchanges) + 1):
+            estimator.follow(session.exchanges[:count])
         live, final = (estimator.estimate(Facts(), None, final=final) for final in (False, True))
     assert final.items["CONV"].probabilities == pytest.approx(whole["CONV"][-1], abs=1e-3)
     assert live.status == {"default": "provisional", "paper": "withheld"}[preset]

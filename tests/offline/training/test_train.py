@@ -11,7 +11,7 @@ import pytest
 
 from asd_stream.cli import main
 from asd_stream.models.score.bert import Bert
-from asd_stream.models.score.model import load_score_model
+from asd_stream.models.score.model import read_score_model
 from asd_stream.streamer.conversation.turns import exchanges_of
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.scoring.estimator import Estimator
@@ -76,7 +76,7 @@ def test_the_report_has_baselines_groups_and_examiners_left_out(trained):
 
 
 def test_the_folders_that_it_makes_name_their_participants(trained):
-    facts = SessionFolder(trained.folder / "study" / "P5").read().facts
+    facts = SessionFolder.open(trained.folder / "study" / "P5").read().facts
     assert (facts.participant, facts.age) == ("P5", 11)
 
 
@@ -89,11 +89,11 @@ def test_folds_and_predictions_are_saved(trained):
 
 
 def test_the_model_estimates_live_and_names_the_heaviest_exchanges(trained):
-    model = load_score_model(str(trained.model), threads=2)
+    model = read_score_model(str(trained.model), threads=2)
     estimates = []
     for name in ("P0", "P2"):
         estimator = Estimator(model, Evidence())
-        estimator.step(exchanges_of(SessionFolder(trained.folder / "study" / name).read().utterances))
+        estimator.follow(exchanges_of(SessionFolder.open(trained.folder / "study" / name).read().utterances))
         estimates.append(estimator.estimate(Facts(age=7), None, final=False, language="en"))
     assert [round(each.items["OINF"].expected) for each in estimates] == [0, 2]
     shares = [weight.share for weight in estimates[0].weights]
@@ -159,5 +159,5 @@ def test_an_adapted_bert_travels_inside_the_model(trained, tiny_bert, tmp_path):
     assert run("train", *trained.inputs, *options, "--out", tmp_path / "model") == 0
     moved = shutil.copytree(tmp_path / "model", tmp_path / "moved", copy_function=shutil.copy)
     shutil.rmtree(tmp_path / "model")
-    assert load_score_model(str(moved), threads=1).bert.encode([("Who?", "Not much.")]).shape == (1, 32)
+    assert read_score_model(str(moved), threads=1).bert.encode([("Who?", "Not much.")]).shape == (1, 32)
     assert "may recall them" in (moved / "README.md").read_text(encoding="utf-8")

@@ -2,29 +2,10 @@ import av
 import numpy as np
 import pytest
 import soundfile
-import soxr
 
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.audio.decoding import Decoder
 from asd_stream.streamer.events.capture import Alarm, Gap
-
-
-def encode(path, audio, codec, rate, layout="mono", *, video=None, skip=range(0)):
-    """Write 16 kHz mono audio in another form. `skip` holds the tenths of a second to leave out."""
-    with av.open(str(path), "w") as container:
-        if video:
-            pictures = container.add_stream(video, rate=25, width=64, height=48)
-        stream = container.add_stream(codec, rate=rate, layout=layout)
-        if video:
-            picture = av.VideoFrame(64, 48, "yuv420p")
-            container.mux([*pictures.encode(picture), *pictures.encode()])
-        wide = np.repeat(soxr.resample(audio, 16_000, rate)[:, None], av.AudioLayout(layout).nb_channels, 1)
-        frame = av.AudioFrame.from_ndarray(wide.reshape(1, -1), "flt", layout)
-        frame.sample_rate, frame.pts = rate, 0
-        for packet in [*stream.encode(frame), *stream.encode()]:
-            if packet.pts is None or int(packet.pts * packet.time_base * 10) not in skip:
-                container.mux(packet)
-    return path
 
 
 def decoded(path):
@@ -54,7 +35,7 @@ def likeness(found, audio):
         ("a.MTS", "ac3", 48_000, "5.1", "mpeg2video"),
     ],
 )
-def test_each_format_gives_the_same_sound(tmp_path, demo_audio, name, codec, rate, layout, video):
+def test_each_format_gives_the_same_sound(encode, tmp_path, demo_audio, name, codec, rate, layout, video):
     audio = demo_audio[:80_000]
     found, parts = decoded(encode(tmp_path / name, audio, codec, rate, layout, video=video))
     assert found.shape == (pytest.approx(len(audio), abs=1600), av.AudioLayout(layout).nb_channels)
@@ -68,7 +49,7 @@ def test_more_channels_than_any_layout_names(tmp_path, demo_audio):
     assert likeness(found[:, 12], demo_audio) > 0.99
 
 
-def test_lost_packets_leave_later_times_true(tmp_path, demo_audio):
+def test_lost_packets_leave_later_times_true(encode, tmp_path, demo_audio):
     found, parts = decoded(encode(tmp_path / "a.MTS", demo_audio[:80_000], "ac3", 48_000, skip=range(3, 13)))
     [gap] = [part for part in parts if isinstance(part, Gap)]
     assert gap.end_s - gap.start_s == pytest.approx(1, abs=0.1)

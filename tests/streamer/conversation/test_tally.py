@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from asd_stream.streamer.conversation.measures import MEASURES
-from asd_stream.streamer.conversation.tally import measures_of
+from asd_stream.streamer.conversation.tracker import measures_of
 
 
 @pytest.fixture

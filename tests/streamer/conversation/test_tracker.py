@@ -1,4 +1,4 @@
-"""Turns and the fold, over conversations made at random."""
+"""Turns and the tracker, over conversations made at random."""
 
 import math
 import random
@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import pytest
 
-from asd_stream.streamer.conversation import tracker as fold_module
-from asd_stream.streamer.conversation.tally import Tally, measures_of
+from asd_stream.streamer.conversation import tracker as tracker_module
+from asd_stream.streamer.conversation.tally import Tally
 from asd_stream.streamer.conversation.timeline import Timeline
-from asd_stream.streamer.conversation.tracker import ConversationTracker
+from asd_stream.streamer.conversation.tracker import ConversationTracker, measures_of
 from asd_stream.streamer.conversation.turns import SILENCE_S, exchanges_of
 from asd_stream.streamer.events.capture import Gap
 from asd_stream.streamer.events.commands import Marked, Paused, Redacted
@@ -29,29 +29,29 @@ def conversation(talk, chance, count):
     return talk(*lines)
 
 
-def folded(utterances, marks):
-    fold = ConversationTracker()
-    fold.revise(utterances, marks, math.inf)
-    return fold
+def tracked(utterances, marks):
+    tracker = ConversationTracker()
+    tracker.revise(utterances, marks, math.inf)
+    return tracker
 
 
-def outcome(fold):
-    return [each.content for each in fold.exchanges], list(fold.measures([None, "Play", "Story"]))
+def outcome(tracker):
+    return [each.content for each in tracker.exchanges], list(tracker.measures([None, "Play", "Story"]))
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_exchanges_are_an_adults_turn_then_a_childs_whatever_the_clock_does(talk, seed):
     chance = random.Random(seed)
     utterances = conversation(talk, chance, 60)
-    fold = ConversationTracker()
+    tracker = ConversationTracker()
     for utterance in utterances:
-        fold.advance(utterance.start_s - chance.choice((0, 0.1, 20)))
-        fold.step(utterance, Timeline())
-    fold.advance(math.inf)
-    assert fold.exchanges == exchanges_of(utterances) != []
-    used = [each for exchange in fold.exchanges for each in exchange.adult + exchange.child]
+        tracker.advance(utterance.start_s - chance.choice((0, 0.1, 20)))
+        tracker.step(utterance, Timeline())
+    tracker.advance(math.inf)
+    assert tracker.exchanges == exchanges_of(utterances) != []
+    used = [each for exchange in tracker.exchanges for each in exchange.adult + exchange.child]
     assert all(first.id < second.id for first, second in pairwise(used))
-    for exchange in fold.exchanges:
+    for exchange in tracker.exchanges:
         assert ({each.role for each in exchange.adult}, {each.role for each in exchange.child}) == (
             {"adult"},
             {"child"},
@@ -59,15 +59,15 @@ def test_exchanges_are_an_adults_turn_then_a_childs_whatever_the_clock_does(talk
         assert all(b.start_s - a.end_s < SILENCE_S for a, b in pairwise(exchange.adult + exchange.child))
     worded = [each for each in utterances if each.text and each.role != "other"]
     replies = [(a, b) for a, b in pairwise(worded) if (a.role, b.role) == ("adult", "child")]
-    assert len(fold.exchanges) == sum(b.start_s - a.end_s < SILENCE_S for a, b in replies)
+    assert len(tracker.exchanges) == sum(b.start_s - a.end_s < SILENCE_S for a, b in replies)
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_a_revised_fold_equals_a_new_one(talk, seed, monkeypatch):
-    monkeypatch.setattr(fold_module, "_SAVE_EVERY", 5)
+def test_a_revised_tracker_equals_a_new_one(talk, seed, monkeypatch):
+    monkeypatch.setattr(tracker_module, "_SAVE_EVERY", 5)
     chance = random.Random(seed)
     utterances, marked = conversation(talk, chance, 40), []
-    fold = folded(utterances, Timeline())
+    tracker = tracked(utterances, Timeline())
     for _ in range(8):
         at = chance.randrange(len(utterances))
         start_s = utterances[at].start_s
@@ -81,15 +81,15 @@ def test_a_revised_fold_equals_a_new_one(talk, seed, monkeypatch):
             case _:
                 changes = {"role": chance.choice(("child", "adult")), "text": chance.choice(TEXTS[1:])}
                 utterances[at] = utterances[at].model_copy(update=changes | {"kind": "speech"})
-        fold.revise(utterances, Timeline(marked), math.inf)
-        assert outcome(fold) == outcome(folded(utterances, Timeline(marked)))
+        tracker.revise(utterances, Timeline(marked), math.inf)
+        assert outcome(tracker) == outcome(tracked(utterances, Timeline(marked)))
 
 
 def test_a_late_revision_steps_only_the_last_utterances(talk, monkeypatch):
     utterances = conversation(talk, random.Random(0), 950)
-    fold, stepped = folded(utterances, Timeline()), []
-    monkeypatch.setattr(Tally, "step", lambda self, utterance, language: stepped.append(utterance))
-    fold.revise(utterances[:-1], Timeline(), math.inf)
+    tracker, stepped = tracked(utterances, Timeline()), []
+    monkeypatch.setattr(Tally, "step", lambda self, utterance, turn, language: stepped.append(utterance))
+    tracker.revise(utterances[:-1], Timeline(), math.inf)
     assert len(stepped) == 49
 
 
@@ -106,9 +106,9 @@ def test_activities_get_their_own_measures_and_nothing_bridges_a_span_left_out(t
         Marked(kind="excluded", text="A knock", start_s=5.2, end_s=6.2),
         Marked(kind="activity", text="Story", start_s=6.5),
     ]
-    fold = folded(utterances, Timeline(marks))
-    whole, play, story = fold.measures([None, "Play", "Story"])
-    assert [each.texts for each in fold.exchanges] == [("Shall we play?", "Yes please.")]
+    tracker = tracked(utterances, Timeline(marks))
+    whole, play, story = tracker.measures([None, "Play", "Story"])
+    assert [each.texts for each in tracker.exchanges] == [("Shall we play?", "Yes please.")]
     assert (whole.adult["words"]["value"], whole.both["conversational_turns"]["value"]) == (4, 1)
     assert (play.child["words"]["value"], story.child["words"]["value"]) == (2, 5)
     assert story.child == measures_of(utterances[-1:]).child | {"initiations": {"value": 0, "n": 1}}
@@ -128,7 +128,7 @@ def test_what_was_not_heard_is_not_taken_for_silence(talk, between):
     utterances = talk(("adult", "Who is that?", 0, 1), ("child", "My aunt.", 60, 61))
 
     def read(events):
-        (found,) = folded(utterances, SessionState(events).timeline).measures([None])
+        (found,) = tracked(utterances, SessionState(events).timeline).measures([None])
         return found.adult["unanswered"], found.child["initiations"]["value"]
 
     assert read([]) == ({"value": 1, "n": 1}, 1)
@@ -138,5 +138,24 @@ def test_what_was_not_heard_is_not_taken_for_silence(talk, between):
 def test_a_reply_that_happens_to_begin_an_activity_is_no_initiation(talk):
     utterances = talk(("adult", "Ready?", 0, 1), ("child", "Yes.", 2, 3), ("child", "Look.", 20, 21))
     marks = [Marked(kind="activity", text=name, start_s=at_s) for name, at_s in (("Play", 1.5), ("Story", 10))]
-    found = folded(utterances, Timeline(marks)).measures([None, "Play", "Story"])
+    found = tracked(utterances, Timeline(marks)).measures([None, "Play", "Story"])
     assert [each.child["initiations"]["value"] for each in found] == [1, 0, 1]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_measures_count_the_very_exchanges_that_the_estimates_read(talk, seed):
+    chance = random.Random(seed)
+    utterances = [
+        each.model_copy(update={"text": "Um."}) if each.text and chance.random() < 0.2 else each
+        for each in conversation(talk, chance, 80)
+    ]
+    left_out = Marked(kind="excluded", text="", start_s=(at_s := chance.uniform(0, 200)), end_s=at_s + 8)
+    tracker = tracked(utterances, Timeline([left_out], [chance.uniform(0, 300) for _ in range(5)]))
+    assert next(tracker.measures([None])).both["runs"]["n"] == len(tracker.exchanges) > 0
+
+
+def test_a_turn_ends_at_a_long_silence_and_an_exchange_at_a_pause(talk):
+    monologue = talk(*(("child", "A red train.", at_s, at_s + 1) for at_s in (0, 5, 20, 40, 60, 80)))
+    assert measures_of(monologue).child["words_per_turn"] == {"value": 3.6, "n": 5}
+    asked = talk(("adult", "Who is that?", 0, 1), ("child", "My aunt.", 5, 6))
+    assert [len(tracked(asked, Timeline([], unheard_s)).exchanges) for unheard_s in ([], [2])] == [1, 0]

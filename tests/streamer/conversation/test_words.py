@@ -1,6 +1,6 @@
 import pytest
 
-from asd_stream.streamer.conversation.words import words_of
+from asd_stream.streamer.conversation.words import word_forms
 
 
 @pytest.mark.parametrize(
@@ -16,4 +16,4 @@ from asd_stream.streamer.conversation.words import words_of
     ],
 )
 def test_words(text, words):
-    assert words_of(text) == words
+    assert word_forms(text) == words

@@ -1,7 +1,6 @@
 """Corrections, undoing them, and replaying the log that they leave."""
 
 import random
-import tracemalloc
 from contextlib import closing
 
 import numpy as np
@@ -9,19 +8,18 @@ import pytest
 
 from asd_stream.models.acoustics import DESCRIPTORS
 from asd_stream.models.errors import InputError
-from asd_stream.streamer.corrections.applying import Editor
+from asd_stream.streamer.analysis import Analysis
 from asd_stream.streamer.events.capture import SessionEnded
 from asd_stream.streamer.events.commands import (
     Deleted,
     Merged,
     RoleCorrected,
-    RolesSwapped,
     Split,
     Undone,
     Unmarked,
     WordsEdited,
 )
-from asd_stream.streamer.events.transcript import Provisional, Word
+from asd_stream.streamer.events.transcript import Word
 from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.log import Log, read_events
@@ -32,9 +30,9 @@ def begun(utterances, path=None, evidence=None):
     log = Log(path)
     for event in (*utterances, SessionEnded(duration_s=100)):
         log.append(event)
-    editor = Editor(log, evidence or Evidence())
-    editor.refold()
-    return editor, log
+    analysis = Analysis(log, evidence or Evidence())
+    analysis.update_measures()
+    return analysis, log
 
 
 def lines(state):
@@ -59,12 +57,12 @@ def test_any_corrections_replay_from_the_log_and_undo_to_the_start(talk, any_cor
     chance, path = random.Random(seed), tmp_path / "events.jsonl"
     path.touch()
     script = [(("adult", "child")[at % 2], f"Line {at} is here.", 2 * at, 2 * at + 1.5) for at in range(30)]
-    editor, log = begun(talk(*script), path)
+    analysis, log = begun(talk(*script), path)
     before = [snapshot(SessionState(read_events(path)))]
     for _ in range(25):
         correction, length = any_correction(chance, log.state), len(log.lines)
         try:
-            editor.correct(correction)
+            analysis.correct(correction)
         except InputError:
             assert len(log.lines) == length
             continue
@@ -78,48 +76,11 @@ def test_any_corrections_replay_from_the_log_and_undo_to_the_start(talk, any_cor
     assert [each.text for each in log.state.transcript.first_version.values()] == [line[1] for line in script]
     log.close()
     with closing(Log(path)) as reopened:
-        editor = Editor(reopened, Evidence())
+        analysis = Analysis(reopened, Evidence())
         while reopened.state.corrections.undos:
-            editor.correct(Undone())
+            analysis.correct(Undone())
         assert snapshot(reopened.state) == before[0]
         assert summary_of(reopened.state)["corrected"]["utterances"] == 0
-
-
-def test_a_log_cut_at_any_byte_opens_and_goes_on(talk, tmp_path):
-    path = tmp_path / "events.jsonl"
-    path.touch()
-    editor, log = begun(talk(("adult", "Où es-tu?", 0, 1), ("child", "Ici même.", 2, 3)), path)
-    for correction in (Split(id=2, at=3), Merged(id=1), Undone()):
-        editor.correct(correction)
-    log.close()
-    whole = path.read_bytes()
-    for size in random.Random(0).sample(range(len(whole)), 40):
-        path.write_bytes(whole[:size])
-        with closing(Log(path)) as log:
-            log.append(RolesSwapped())
-        assert [event.seq for event in read_events(path)] == list(range(1, whole[:size].count(b"\n") + 2))
-
-
-def test_a_long_log_is_read_back_from_its_file_and_not_held(tmp_path):
-    (path := tmp_path / "events.jsonl").touch()
-    chance = random.Random(0)
-    with closing(Log(path)) as log:
-        tracemalloc.start()
-        for at in range(500):
-            log.append(Provisional(start_s=at, end_s=at + 1, text="é" * chance.randrange(10_000)))
-        held = tracemalloc.get_traced_memory()[0]
-        tracemalloc.stop()
-        assert held < 1e6 < path.stat().st_size / 4
-        assert list(log.lines) == path.read_bytes().splitlines()
-        assert log.lines.between(0, 500) == path.read_bytes()
-
-
-@pytest.mark.parametrize("second", [b"", b"{\n"], ids=["missing", "garbled"])
-def test_a_damaged_log_is_refused_at_its_line(tmp_path, second):
-    lines = [RolesSwapped(seq=seq).model_dump_json().encode() + b"\n" for seq in (1, 3)]
-    (path := tmp_path / "events.jsonl").write_bytes(second.join(lines))
-    with pytest.raises(InputError, match="damaged at line 2"):
-        Log(path)
 
 
 def test_a_split_cuts_between_timed_words_and_shares_out_the_evidence(talk):
@@ -128,29 +89,29 @@ def test_a_split_cuts_between_timed_words_and_shares_out_the_evidence(talk):
     evidence = Evidence()
     pitches = np.float32([100] * 10 + [120] * 30 + [200] * 10 + [0] * 50 + [300] * 100)
     evidence.put_descriptors(1, np.tile(pitches[:, None], DESCRIPTORS))
-    editor, log = begun(talk(("adult", "Is it? Yes.", 1, 3, {"words": words})), evidence=evidence)
-    editor.correct(Split(id=1, at=7))
+    analysis, log = begun(talk(("adult", "Is it? Yes.", 1, 3, {"words": words})), evidence=evidence)
+    analysis.correct(Split(id=1, at=7))
     first, second = log.state.utterances
-    editor.correct(RoleCorrected(id=second.id, role="child"))
+    analysis.correct(RoleCorrected(id=second.id, role="child"))
     assert lines(log.state) == [("adult", "Is it?", 1, 1.5), ("child", "Yes.", 2, 3)]
     assert [(each.pitch_hz, each.pitch_range_st) for each in (first, second)] == [(120, 12), (300, 0)]
-    editor.correct(Merged(id=first.id))
+    analysis.correct(Merged(id=first.id))
     assert lines(log.state) == [("adult", "Is it? Yes.", 1, 3)]
     assert log.state.utterances[0].words == tuple(words)
 
 
 def test_editing_a_transcribers_line_keeps_their_retracing_out_of_the_count(talk):
-    editor, log = begun(talk(("child", "um I I want it", None, None, {"tokens": ("I", "want", "it")})))
-    editor.correct(WordsEdited(id=1, text="um I I want it  now"))
+    analysis, log = begun(talk(("child", "um I I want it", None, None, {"tokens": ("I", "want", "it")})))
+    analysis.correct(WordsEdited(id=1, text="um I I want it  now"))
     assert log.state.transcript.by_id[1].tokens == ("i", "want", "it", "now")
     assert log.state.measures[None].child["words"]["value"] == 4
 
 
 def test_the_machine_never_replaces_a_persons_words(talk):
-    editor, log = begun(talk(("child", "one", 0, 1), ("child", "two", 2, 3), ("child", "three", 4, 5)))
-    editor.correct(WordsEdited(id=1, text="won"))
-    editor.correct(Deleted(id=2))
-    editor.reword(dict.fromkeys((1, 2, 3), (Word(text=" again", start_s=0, end_s=1, probability=1),)))
+    analysis, log = begun(talk(("child", "one", 0, 1), ("child", "two", 2, 3), ("child", "three", 4, 5)))
+    analysis.correct(WordsEdited(id=1, text="won"))
+    analysis.correct(Deleted(id=2))
+    analysis.reword(dict.fromkeys((1, 2, 3), (Word(text=" again", start_s=0, end_s=1, probability=1),)))
     assert [each.text for each in log.state.utterances] == ["won", "again"]
 
 
@@ -158,6 +119,6 @@ def test_the_machine_never_replaces_a_persons_words(talk):
     "correction", [Deleted(id=9), Merged(id=1), Split(id=1, at=0), Unmarked(id=1), Undone()], ids=str
 )
 def test_what_cannot_be_done_is_refused(talk, correction):
-    editor, _ = begun(talk(("child", "Only this.", 0, 1)))
+    analysis, _ = begun(talk(("child", "Only this.", 0, 1)))
     with pytest.raises(InputError):
-        editor.correct(correction)
+        analysis.correct(correction)

@@ -7,13 +7,13 @@ import soxr
 
 from asd_stream.models.acoustics import describe
 from asd_stream.models.score.card import Scope
-from asd_stream.models.score.model import load_score_model
 from asd_stream.offline.recipes.score_model import LEAST_SPREAD, TABLE_1, spread_of, turn_lengths
+from asd_stream.streamer.conversation.tracker import measures_of
 from asd_stream.streamer.conversation.turns import exchanges_of
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.events.transcript import Roles, Utterance
+from asd_stream.streamer.loading import load_score
 from asd_stream.streamer.scoring.estimator import Estimator
-from asd_stream.streamer.scoring.features import word_counts
 from asd_stream.streamer.storage.evidence import Evidence
 
 TEEN = Facts(age=13)
@@ -26,7 +26,7 @@ TOPICS = {
 
 @pytest.fixture(scope="module")
 def bundled():
-    return load_score_model("bundled", threads=2)
+    return load_score("bundled", 2)
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +70,7 @@ def heard(model, exchanges, frames=None, evidence=None):
         for (utterance,), rows in zip((exchange.adult, exchange.child), frames, strict=True):
             evidence.put_descriptors(utterance.id, rows[utterance.id :])
     estimator = Estimator(model, evidence)
-    estimator.step(exchanges)
+    estimator.follow(exchanges)
     return estimator
 
 
@@ -92,7 +92,7 @@ def test_voices_topic_language_and_loudness_move_no_item(bundled, voices, eviden
     found.append(expected(heard(bundled, talk(*lengths, timed=False))))
     for topic in TOPICS:
         exchanges = talk(*lengths, topic=topic)
-        assert [*map(word_counts, exchanges)] == [*map(word_counts, talk(*lengths))]
+        assert [each.word_counts for each in exchanges] == [each.word_counts for each in talk(*lengths)]
         found.append(expected(heard(bundled, exchanges, voices["recorded"], evidence)))
     assert np.ptp(found, axis=0).max() <= 0.15
 
@@ -118,8 +118,9 @@ def test_the_bundled_model_is_hardly_surer_than_the_base_rates(bundled, evidence
 
 
 def test_an_estimate_says_what_it_rests_on(bundled):
-    estimator = heard(bundled, talk(18, 6))
-    live, final = (estimator.estimate(TEEN, roles(), final=final) for final in (False, True))
+    estimator = heard(bundled, exchanges := talk(18, 6))
+    measures = measures_of([each for exchange in exchanges for each in exchange.adult + exchange.child])
+    live, final = (estimator.estimate(TEEN, roles(), final=final, measures=measures) for final in (False, True))
     assert (live.status, final.status) == ("provisional", "final")
     assert live.items == final.items
     assert "25% of the words, 6.0 a turn to the adult's 18.0" in final.rests_on

@@ -4,6 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from asd_stream.models.voice.calibration import BUNDLED_SEGMENTING
 from asd_stream.models.voice.model import Impressions
 from asd_stream.streamer.segmenting.cutting import Cutter
 from asd_stream.streamer.segmenting.vad import Frame
@@ -26,15 +27,15 @@ class OneVoice:
 
 def segments_of(speech, model=None, *, pitched=False):
     """Each sample's value is its own position, so that a segment's audio shows where it came from."""
-    segmenter, found = Cutter(SETTINGS, model or OneVoice()), []
+    cutter, found = Cutter(SETTINGS, model or OneVoice(), BUNDLED_SEGMENTING), []
     for index, on in enumerate(speech):
-        audio, clock = np.arange(512 * index, 512 * (index + 1), dtype=np.float32), segmenter.clock
-        pause_left_s = segmenter.pause_left_s
-        new = segmenter.push(Frame(audio, audio[:, None], float(on and not pitched), on * pitched * (40 + index % 5)))
+        audio, clock = np.arange(512 * index, 512 * (index + 1), dtype=np.float32), cutter.clock
+        pause_left_s = cutter.pause_left_s
+        new = cutter.push(Frame(audio, audio[:, None], float(on and not pitched), on * pitched * (40 + index % 5)))
         assert all(each.start >= clock for each in new)
         assert on or not new or pause_left_s <= 512 / 16_000
         found += new
-    return found + segmenter.finish()
+    return found + cutter.finish()
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 from contextlib import closing
 from dataclasses import replace
 
@@ -10,10 +9,11 @@ import numpy as np
 import pytest
 
 from asd_stream.models.errors import AsdStreamError
+from asd_stream.models.voice.calibration import BUNDLED_ROLES, AgeCalibration
 from asd_stream.streamer.audio.capture_buffer import CaptureBuffer
 from asd_stream.streamer.audio.sources import FileSource
 from asd_stream.streamer.events.capture import Alarm
-from asd_stream.streamer.events.commands import Blinded, Marked, Paused
+from asd_stream.streamer.events.commands import AgeGiven, Blinded, Marked, Paused
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.session.run import SessionRun
 from asd_stream.streamer.storage.evidence import Evidence
@@ -50,6 +50,7 @@ class Scripted:
 @pytest.fixture(autouse=True)
 def unhurried(monkeypatch):
     monkeypatch.setattr("asd_stream.streamer.session.run._POLL_S", 0)
+    monkeypatch.setattr("asd_stream.streamer.engine._LONGEST_REST_S", 0)
 
 
 def test_a_pause_mutes_the_silence_alarm_but_a_dead_microphone_after_it_does_not(settings, models, tmp_path):
@@ -73,7 +74,7 @@ def test_a_pause_mutes_the_silence_alarm_but_a_dead_microphone_after_it_does_not
 
 def test_a_failing_stage_raises_an_alarm_and_the_recording_and_notes_go_on(settings, models, demo_audio, tmp_path):
     class Broken:
-        name = revision = "broken"
+        name, revision, calibration = "broken", "0", BUNDLED_ROLES.embedding
 
         def embed(self, *_):
             raise RuntimeError("no memory left")
@@ -85,7 +86,7 @@ def test_a_failing_stage_raises_an_alarm_and_the_recording_and_notes_go_on(setti
         SessionRun(source, settings, Facts(), tmp_path / "out") as session,
         pytest.raises(AsdStreamError, match="audio is safe"),
     ):
-        session.run(lambda: replace(models, speaker=Broken()))
+        session.run(lambda: replace(models, embedder=Broken()))
     state = session.folder.read()
     (alarm,) = state.capture.alarms
     assert (alarm.kind, alarm.active, "no memory left" in alarm.message) == ("stage", True, True)
@@ -125,13 +126,55 @@ def test_after_its_end_a_blind_session_takes_corrections_and_logs_the_reveal(cli
     with SessionRun(FileSource(clip), settings, Facts(age=13), tmp_path / "out", blind=True) as session:
         session.run(lambda: models)
         assert json.loads(session.folder.summary.read_bytes())["blind"]
-        lingering = threading.Thread(target=session.linger)
-        lingering.start()
-        session.submit(Blinded(blind=False))
-        session.submit(Marked(kind="excluded", text="All of it", start_s=0))
-        while lingering.is_alive():
-            session.stop()
-            time.sleep(0.01)
+
+        def correct():
+            session.submit(Blinded(blind=False))
+            session.submit(Marked(kind="excluded", text="All of it", start_s=0))
+            session.quit()
+
+        threading.Thread(target=correct).start()
+        session.review_until_quit()
     summary = json.loads(session.folder.summary.read_bytes())
     assert (summary["blind"], summary["estimate_stale"], summary["estimate"]["exchanges"]) == (False, False, 0)
-    assert session.folder.description()["audio"][0]["path"] == str(clip)
+    assert session.folder.info().audio[0].path == str(clip)
+
+
+def test_one_thread_changes_the_session_and_takes_commands_while_any_model_keeps_it_waiting(
+    clip, settings, models, tmp_path
+):
+    def note(text):
+        session.submit(Marked(kind="note", text=text))
+
+    class Slow:
+        """It answers only after its own thread has had a command carried out."""
+
+        identity, workers = models.recogniser.identity, 2
+
+        def transcribe(self, speech, language):
+            note("transcribing")
+            return models.recogniser.transcribe(speech, language)
+
+    writers = set()
+    with SessionRun(FileSource(clip), settings, Facts(), tmp_path / "out") as session:
+        session.log.listeners.append(lambda _: writers.add(threading.current_thread()))
+        session.run(lambda: note("loading") or replace(models, recogniser=Slow()))
+    assert writers == {threading.current_thread()}
+    assert {mark.text for mark in session.folder.read().decisions.marks.values()} == {"loading", "transcribing"}
+    assert len(session.folder.read().utterances) == 6
+
+
+def test_a_session_keeps_the_calibration_of_its_models_and_review_labels_by_it(
+    clip, settings, models, tmp_path, reviewed
+):
+    class Contrary:
+        """An age judge whose years run backwards, as its calibration says."""
+
+        calibration = AgeCalibration(adult_years=-15, per_year=-5, per_octave=0, half_trust_s=1)
+
+        def years(self, sample):
+            return -models.age_judge.years(sample)
+
+    with SessionRun(FileSource(clip), settings, Facts(), tmp_path / "out") as session:
+        session.run(lambda: replace(models, age_judge=Contrary()))
+    reviewed(session.folder, AgeGiven(age=12))
+    assert [each.role for each in session.folder.read().utterances] == ["adult", "child"] * 3

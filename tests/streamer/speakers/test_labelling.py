@@ -3,14 +3,16 @@
 import numpy as np
 import pytest
 
+from asd_stream.models.voice.calibration import BUNDLED_ROLES
+from asd_stream.streamer.events.capture import SessionStarted
 from asd_stream.streamer.events.commands import RoleCorrected, RolesSwapped, VoiceNamed
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.events.transcript import Relabelled, Utterance
 from asd_stream.streamer.speakers.labelling import Labeller
 from asd_stream.streamer.speakers.profiles import VoiceExample
-from asd_stream.streamer.speakers.prototypes import unit, weight
+from asd_stream.streamer.speakers.prototypes import unit
+from asd_stream.streamer.speakers.voice_print import VoicePrint
 from asd_stream.streamer.state.session_state import SessionState
-from asd_stream.streamer.storage.evidence import VoicePrint
 
 AGES = {"c": 9, "a": 20, "o": 20}
 NAMES = {"child": "c", "adult": "a", "other": "o"}
@@ -26,33 +28,32 @@ class Talk:
             who: likeness**0.5 * room + (1 - likeness) ** 0.5 * each for who, each in zip("cao", own, strict=True)
         }
         self.labeller = Labeller(
-            [VoiceExample(role, self.embedding(NAMES[role], 2)) for role in enrolled for _ in range(5)]
+            BUNDLED_ROLES, [VoiceExample(role, self.embedding(NAMES[role], 2)) for role in enrolled for _ in range(5)]
         )
-        self.state = SessionState()
-        self.state.facts = Facts(**facts)
+        self.state = SessionState([SessionStarted(source="samples", name="", facts=Facts(**facts))])
 
     def embedding(self, who, seconds):
-        return unit(self.voices[who] + unit(self.random.standard_normal(96)) / weight(seconds) ** 0.5).astype(
-            np.float32
-        )
+        return unit(
+            self.voices[who] + unit(self.random.standard_normal(96)) / BUNDLED_ROLES.embedding.weight(seconds) ** 0.5
+        ).astype(np.float32)
 
-    def say(self, speakers, seconds=2.5, *, asks="", clean=True):
+    def say(self, speakers, seconds=2.5, *, asks="", question="Why?", clean=True):
         for who in speakers:
             times = {"start_s": self.clock_s, "end_s": self.clock_s + seconds}
-            text = "Why?" if who in asks else "So."
+            text = question if who in asks else "So."
             utterance = Utterance(
                 id=len(self.state.transcript.by_id) + 1, **times, role="other", role_confidence=0, text=text
             )
             self.clock_s += seconds + 0.5
             self.state.apply(utterance)
-            self.labeller.add(utterance, VoicePrint(self.embedding(who, seconds), seconds, clean, self.ages[who]))
+            self.labeller.add(utterance, VoicePrint(self.embedding(who, seconds), seconds, clean, self.ages[who]), "en")
             self.relabel()
         return self
 
     def relabel(self, *corrections, thorough=False):
         for correction in corrections:
             self.state.apply(correction)
-        labels, self.roles = self.labeller.relabel(self.state, thorough=thorough)
+        labels, self.roles = self.labeller.relabel(self.state.decisions, thorough=thorough)
         self.state.apply(Relabelled(labels=labels))
 
     def labels(self, *corrections):
@@ -96,10 +97,11 @@ def test_a_short_answer_gets_a_role_and_less_confidence():
     assert np.mean(confidences[16:]) < np.mean(confidences[:16]) - 0.05
 
 
-def test_two_grown_voices_are_in_doubt_until_one_asks_the_questions():
+@pytest.mark.parametrize("question", ["Why?", "你喜欢吗", "لماذا؟"])
+def test_two_grown_voices_are_in_doubt_until_one_asks_the_questions(question):
     talk = Talk(ages={"c": 20, "a": 19}).say("ac" * 5)
     assert (talk.labels(), talk.roles.in_doubt) == ("ca" * 5, True)
-    assert talk.say("ac" * 8, asks="a").labels() == "ac" * 13
+    assert talk.say("ac" * 8, asks="a", question=question).labels() == "ac" * 13
     assert (talk.roles.in_doubt, talk.roles.rests_on) == (False, ("who asks the questions",))
 
 

@@ -16,8 +16,8 @@ from asd_stream.models.errors import InputError
 from asd_stream.streamer.events.commands import Merged, Undone
 from asd_stream.streamer.session.review import Review
 from asd_stream.streamer.storage.folder import SessionFolder
+from asd_stream.streamer.storage.recordings import recordings_of
 from asd_stream.streamer.storage.report import render_report
-from asd_stream.streamer.storage.session_audio import SessionAudio
 
 # The synthetic demo's first four lines, with an activity marked and the last line's words edited.
 FIRST_FORMAT = Path(__file__).parents[2] / "fixtures" / "v1" / "session"
@@ -25,7 +25,7 @@ FIRST_FORMAT = Path(__file__).parents[2] / "fixtures" / "v1" / "session"
 
 @pytest.fixture
 def folder(tmp_path):
-    return SessionFolder(shutil.copytree(FIRST_FORMAT, tmp_path / "session"))
+    return SessionFolder.open(shutil.copytree(FIRST_FORMAT, tmp_path / "session"))
 
 
 def lines_of(path):
@@ -35,15 +35,14 @@ def lines_of(path):
 
 def test_a_folder_of_the_first_format_opens_whole_in_review(folder):
     filed = json.loads(folder.summary.read_bytes())
-    with closing(Review.open(folder.path)) as review:
-        state, evidence = review.log.state, review.desk.evidence
+    with closing(Review.open(folder.path, audio=DEMO)) as review, closing(folder.open_evidence()) as evidence:
+        state = folder.read()
         assert [(each.role, each.text) for each in state.utterances] == lines_of(FIRST_FORMAT / "utterances.csv")
         assert [each.role for each in state.utterances] == ["adult", "child"] * 2
         assert state.measures["Greeting"].child["words"] == filed["measures"]["child"]["words"]
         assert all(evidence.voice(id_) and len(evidence.descriptors(id_)) for id_ in state.transcript.by_id)
-        assert "Only my left shoe." in render_report(state, folder.description(), transcript=True)
-        folder.relocate_audio(DEMO)
-        assert abs(SessionAudio(folder, state).read(32_000, 16_000)).max() > 0.05
+        assert "Only my left shoe." in render_report(state, folder.info(), transcript=True)
+        assert abs(np.frombuffer(review.handle.audio().read(64_044, 96_044), "<i2")).max() > 1_600
         for correction in (Merged(id=1), Undone(), Undone()):  # The second takes back the stored edit.
             review.submit(correction)
     summary = json.loads(folder.summary.read_bytes())
@@ -58,21 +57,45 @@ def test_only_a_recording_of_the_same_length_can_stand_in_for_one_that_has_moved
         soundfile.write(tmp_path / name, np.zeros(8_000 * length_s), 8_000)
     for wrong, cause in ((tmp_path / "other.wav", "not its recording"), (folder.summary, "not audio")):
         with pytest.raises(InputError, match=cause):
-            folder.relocate_audio(wrong)
-    assert [each.path.name for each in folder.recordings()] == [DEMO.name]
-    folder.relocate_audio(tmp_path / "renamed.wav")
-    assert [each.path.name for each in folder.recordings()] == ["renamed.wav"]
+            Review.open(folder.path, audio=wrong)
+    assert [each.path.name for each in recordings_of(folder)] == [DEMO.name]
+    Review.open(folder.path, audio=tmp_path / "renamed.wav").close()
+    assert [each.path.name for each in recordings_of(folder)] == ["renamed.wav"]
 
 
-def test_a_folder_without_its_evidence_is_not_scored_from_what_is_left(folder):
-    folder.evidence.unlink()
-    with pytest.raises(InputError, match="is missing"):
-        Review.open(folder.path)
+@pytest.mark.parametrize("command", [["review"], ["finish"], ["retranscribe"], ["rescore", "--score-model=bundled"]])
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("evidence.sqlite", None, "evidence.sqlite is missing"),
+        ("evidence.sqlite", b"rubbish" * 999, "evidence.sqlite is damaged"),
+        ("events.jsonl", None, "events.jsonl is missing"),
+        ("session.json", b'{"format_version": 1, "audio": [{"start_s": 0}]}', "damaged at 'audio.0.path'"),
+        ("session.json", b"[1]", "session.json is damaged"),
+    ],
+    ids=range(5),
+)
+def test_every_command_refuses_a_damaged_folder_alike_and_leaves_it_alone(
+    folder, capsys, command, name, content, cause
+):
+    (folder.path / name).write_bytes(content) if content else (folder.path / name).unlink()
+    before = {path: path.read_bytes() for path in folder.path.iterdir()}
+    assert main([*command, str(folder.path)]) == 1
+    assert cause in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in folder.path.iterdir() if path.name != ".lock"} == before
+
+
+def test_writing_session_json_again_keeps_all_that_it_held(folder):
+    path = folder.path / "session.json"
+    path.write_text(json.dumps(before := json.loads(path.read_bytes()) | {"from_a_later_release": [1]}))
+    folder.update_info(scored_with="abc")
+    assert json.loads(path.read_bytes()) == before | {"scored_with": "abc"}
 
 
 @pytest.mark.parametrize(("version", "cause"), [(2, "format version 2, from a newer asd-stream"), ("two", "damaged")])
 def test_another_format_is_refused_by_name_and_left_alone(folder, capsys, version, cause):
-    folder.describe(format_version=version)
+    info = folder.path / "session.json"
+    info.write_text(json.dumps(json.loads(info.read_bytes()) | {"format_version": version}))
     before = {path: path.read_bytes() for path in folder.path.iterdir()}
     assert main(["review", str(folder.path)]) == 1
     (message,) = capsys.readouterr().err.splitlines()

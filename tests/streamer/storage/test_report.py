@@ -8,7 +8,7 @@ from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.log import Log, read_events
 from asd_stream.streamer.storage.report import render_report
 from asd_stream.streamer.storage.summary import summary_of
-from asd_stream.terminal.view import print_lines
+from asd_stream.terminal.printing import BackgroundPrinter
 
 
 def test_the_report_stands_alone_and_holds_the_transcript_only_on_request(stored, tmp_path, capsys):
@@ -29,23 +29,26 @@ def test_the_report_stands_alone_and_holds_the_transcript_only_on_request(stored
     assert "Give another --out" in capsys.readouterr().err
 
 
-def test_blind_hides_the_estimates_in_the_report_and_the_terminal(stored, capsys):
+def test_blind_hides_the_estimates_in_the_report_and_the_terminal(stored, capfd):
     first, *rest = read_events(stored.events)
     log = Log()
-    print_lines(log)
+    printer = BackgroundPrinter(log.lines, as_json=False)
     for event in (first, Blinded(), *rest):
         log.append(event)
-    assert "OINF" not in render_report(log.state, {}) + capsys.readouterr().out
+    printer.finish()
+    printed = capfd.readouterr().out
+    assert "Hidden until" in printed
+    assert "OINF" not in render_report(log.state, None) + printed
     assert summary_of(log.state)["estimates_shown"] == {"ever": False, "during_session": False}
     log.append(Blinded(blind=False))
-    assert "OINF" in render_report(log.state, {})
+    assert "OINF" in render_report(log.state, None)
     assert summary_of(log.state)["estimates_shown"] == {"ever": True, "during_session": False}
     assert summary_of(stored.read())["estimates_shown"] == {"ever": True, "during_session": True}
 
 
 def test_an_empty_or_untimed_session_has_a_report(talk):
     started = SessionStarted(source="transcript", name="visit.cha", facts=Facts())
-    assert "None was made" in render_report(SessionState(), {})
+    assert "None was made" in render_report(SessionState(), None)
     untimed = SessionState([started, *talk(("child", "Hello there")), Marked(id=1, kind="note", text="Shy")])
-    html = render_report(untimed, {}, transcript=True)
+    html = render_report(untimed, None, transcript=True)
     assert ("Hello there" in html, "Shy" in html, "Timeline" in html) == (True, True, False)

@@ -17,12 +17,12 @@ from asd_stream.streamer.events.capture import Alarm, SessionEnded, SessionStart
 from asd_stream.streamer.events.commands import Marked, ParticipantGiven, WordsEdited
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.events.transcript import Provisional
+from asd_stream.streamer.session.handle import SessionHandle
 from asd_stream.streamer.session.library import SessionLibrary
 from asd_stream.streamer.session.review import Review
 from asd_stream.streamer.session.run import SessionRun
 from asd_stream.streamer.storage.folder import SessionFolder
-from asd_stream.streamer.storage.log import Log
-from asd_stream.streamer.web.routes import Served
+from asd_stream.streamer.storage.log import Log, LogReader
 from asd_stream.streamer.web.server import Server
 
 MARKUP = '<img src=x onerror="alert(1)"></style><b>bold'
@@ -63,7 +63,7 @@ def visit(browser):
 @pytest.fixture
 def reviewing(stored, visit):
     with Server() as server, closing(Review.open(stored.path)) as review:
-        server.start(Served(review.log, review.folder, review.submit, reviewing=True))
+        server.start(review.handle)
         page = visit(server.url)
         expect(page.locator("#connection")).to_have_text("Connected")
         yield page, review
@@ -80,11 +80,11 @@ def line(page, number):
 def test_a_live_session_a_late_join_and_a_reconnect_end_with_the_same_page(clip, settings, models, tmp_path, visit):
     source = FileSource(clip, clip, clip, speed=2)
     with Server() as server, SessionRun(source, settings, Facts(first_speaker="adult"), tmp_path / "out") as session:
-        server.start(Served(session.log, session.folder, session.submit, pausable=True))
+        server.start(session.handle)
         page, dropped = visit(server.url), visit(server.url)
         for each in (page, dropped):
             expect(each.locator("#connection")).to_have_text("Connected")
-        running = threading.Thread(target=session.run, args=(lambda: models,))
+        running = threading.Thread(target=lambda: (session.run(lambda: models), session.review_until_quit()))
         running.start()
         expect(page.locator("#lag")).to_contain_text("Lag")
         page.fill("#mark-text", "Greeting")
@@ -104,7 +104,6 @@ def test_a_live_session_a_late_join_and_a_reconnect_end_with_the_same_page(clip,
         page.click("#leave-discreet")
         page.click("#stop")
         page.get_by_role("button", name="End the session").click()
-        running.join()
         pages = [page, dropped, visit(server.url)]
         for each in pages:
             expect(each.locator("#state")).to_have_text("Ended")
@@ -117,6 +116,8 @@ def test_a_live_session_a_late_join_and_a_reconnect_end_with_the_same_page(clip,
         expect(measure(page, "words", 1)).to_have_text(str(state.measures[None].adult["words"]["value"]))
         expect(page.locator("#facts")).to_have_text("P7 · age 13")
         expect(page.locator("#estimates")).to_contain_text(state.estimates.latest.reason)
+        session.quit()
+        running.join()
         assert (state.ended.cut_short, len(state.capture.pauses), list(state.measures)) == (True, 1, [None, "Greeting"])
 
 
@@ -188,8 +189,8 @@ def test_the_page_keeps_up_with_any_corrections(reviewing, any_correction):
     page, review = reviewing
     chance, state = random.Random(0), review.log.state
     for _ in range(60):
-        with review.desk.lock, suppress(InputError):
-            review.submit(any_correction(chance, state))
+        with suppress(InputError):
+            review.submit(any_correction(chance, LogReader(review.handle.lines).latest_state()))
     expect(page.locator("#lines .words")).to_have_text([each.text or "(vocalisation)" for each in state.utterances])
     expect(page.locator("#lines .mark")).to_have_count(len(state.decisions.marks))
     expect(page.locator(".left-out")).to_have_count(len(state.transcript.by_id) - len(state.counted))
@@ -234,7 +235,7 @@ def test_alarms_stay_until_mended_and_notices_until_dismissed(visit):
     log = Log()
     log.append(SessionStarted(source="microphone", name=MARKUP, facts=Facts()))
     with Server() as server:
-        server.start(Served(log))
+        server.start(SessionHandle(log.lines))
         page = visit(server.url)
         log.append(Alarm(kind="device", at_s=1, message="Unplugged."))
         log.append(Alarm(kind="overflow", active=False, at_s=2, message="A moment was lost."))
@@ -251,7 +252,7 @@ def test_provisional_words_stand_until_their_utterance_comes(visit, talk):
     log.append(SessionStarted(source="microphone", name="Room", facts=Facts()))
     log.append(Provisional(start_s=2, end_s=3, text=MARKUP))
     with Server() as server:
-        server.start(Served(log))
+        server.start(SessionHandle(log.lines))
         page = visit(server.url)
         shown = page.locator("#provisional")
         log.append(earlier)
@@ -273,8 +274,8 @@ def test_a_folder_lists_visits_and_markup_stays_text_on_every_page(stored, visit
             review.submit(Marked(kind=kind, text=MARKUP, start_s=1))
     shutil.copytree(stored.path, stored.path.with_name("R&D #2"))
     SessionFolder.create(stored.path.with_name("unfinished"))
-    with Server() as server, closing(SessionLibrary(stored.path.parent)) as shelf:
-        server.start(shelf)
+    with Server() as server, closing(SessionLibrary(stored.path.parent)) as library:
+        server.start(library)
         page = visit(server.url)
         expect(page.locator("tbody th")).to_have_text(["one", "R&D #2", "unfinished"])
         page.get_by_role("link", name=MARKUP).first.click()

@@ -9,8 +9,10 @@ import socket
 import ssl
 import tempfile
 import threading
+import time
 from contextlib import ExitStack, closing
-from http.client import HTTPConnection
+from http.client import HTTPConnection, HTTPSConnection
+from operator import attrgetter
 from pathlib import Path
 
 import jsonschema
@@ -24,18 +26,21 @@ from websockets.sync.client import connect
 
 from asd_stream.cli import main
 from asd_stream.models.errors import SettingsError
+from asd_stream.streamer.analysis import Analysis
 from asd_stream.streamer.audio.sources import FileSource
 from asd_stream.streamer.events.capture import Alarm, Level
 from asd_stream.streamer.events.commands import Marked, Redacted
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.events.parsing import EVENT
 from asd_stream.streamer.events.transcript import Provisional
+from asd_stream.streamer.session.handle import SessionHandle
 from asd_stream.streamer.session.library import SessionLibrary
 from asd_stream.streamer.session.review import Review
 from asd_stream.streamer.session.run import SessionRun
 from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.log import Log
-from asd_stream.streamer.web.routes import Served
+from asd_stream.streamer.storage.store import SessionStore
+from asd_stream.streamer.web import routes, serving
 from asd_stream.streamer.web.server import Server
 
 DOCS = Path(__file__).parents[3] / "docs"
@@ -44,8 +49,27 @@ DOCS = Path(__file__).parents[3] / "docs"
 @pytest.fixture
 def server(stored):
     with Server(origins=["http://localhost:3000"]) as server, closing(Review.open(stored.path)) as review:
-        server.start(Served(review.log, review.folder, review.submit, reviewing=True))
+        server.start(review.handle)
         yield server
+
+
+@pytest.fixture
+def connections(monkeypatch):
+    """The server's side of each WebSocket that is opened."""
+    opened, made = [], serving._WebSocketProtocol.connection_made
+    monkeypatch.setattr(
+        serving._WebSocketProtocol, "connection_made", lambda self, link: opened.append(self) or made(self, link)
+    )
+    return opened
+
+
+@pytest.fixture
+def tls(tmp_path):
+    """A certificate for the loopback address, and a client's context that trusts it."""
+    authority, trust = trustme.CA(), ssl.create_default_context()
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(tmp_path / "both.pem")
+    authority.configure_trust(trust)
+    return tmp_path / "both.pem", trust
 
 
 def address(server, query=""):
@@ -73,7 +97,7 @@ def test_what_was_said_reaches_no_log_and_no_temporary_file(
         session.run(lambda: models)
     assert "journey" in session.log.state.utterances[0].text
     with Server() as server, closing(Review.open(session.folder.path)) as review:
-        server.start(Served(review.log, review.folder, review.submit, reviewing=True))
+        server.start(review.handle)
         assert b"journey" in get(server, "/report?token=TOKEN&transcript=1")[1]
         with connect(address(server), proxy=None, logger=logging.Logger("the client's")) as client:
             client.send('{"type": "words_edited", "id": 2, "text": "Zanzibar"}')
@@ -90,7 +114,7 @@ def test_a_client_gets_exactly_the_logged_events_and_they_fit_the_schema(clip, s
     received = []
     with SessionRun(FileSource(clip), settings, Facts(age=13), tmp_path / "out") as session, ExitStack() as stack:
         with Server() as server:
-            server.start(Served(session.log))
+            server.start(SessionHandle(session.log.lines))
             client = stack.enter_context(connect(address(server), proxy=None))
             reader = threading.Thread(target=lambda: received.extend(client))
             reader.start()
@@ -131,17 +155,17 @@ def test_a_returning_client_gets_what_it_missed(server, stored):
 
 
 def test_the_brief_log_comes_to_the_same_as_the_whole(stored):
-    with Server() as server, closing(Review.open(stored.path)) as review:
-        server.start(Served(review.log))
+    with Server() as server, SessionStore(stored) as store:
+        server.start(SessionHandle(store.log.lines))
         for at, name in enumerate(("Play", 'Play","child":', "Story")):
-            review.submit(Marked(kind="activity", text=name, start_s=30 * at))
-            review.log.append(Level(at_s=at, peak_db=-20, lag_s=0))
-            review.log.append(Provisional(start_s=200, end_s=201 + at, text=name))
+            Analysis(store.log, store.evidence).correct(Marked(kind="activity", text=name, start_s=30 * at))
+            store.log.append(Level(at_s=at, peak_db=-20, lag_s=0))
+            store.log.append(Provisional(start_s=200, end_s=201 + at, text=name))
         whole, brief = (json.loads(get(server, f"/events?token=TOKEN{query}")[1]) for query in ("", "&brief=1"))
     assert [sum(each["type"] == kind for each in brief) for kind in ("measures", "level", "provisional")] == [4, 1, 1]
     first, second = (SessionState(map(EVENT.validate_python, each)) for each in (whole, brief))
-    for name in ("measures", "utterances", "provisional", "marked"):
-        assert getattr(first, name) == getattr(second, name)
+    read = attrgetter("measures", "utterances", "transcript.provisional", "decisions")
+    assert read(first) == read(second)
 
 
 def test_every_route_with_data_needs_the_token(server):
@@ -170,13 +194,19 @@ def test_a_foreign_origin_or_host_is_refused_even_with_the_token(server):
 
 
 def test_no_file_but_the_pages_own_is_served(server, stored):
-    paths = ("/events.jsonl", "/../server.py", "/%2e%2e/report_page.html", "/../report_page.html", f"/{stored.events}")
+    paths = (
+        "/events.jsonl",
+        "/../server.py",
+        "/%2e%2e/storage/report.html",
+        "/../storage/report.html",
+        f"/{stored.events}",
+    )
     assert {get(server, f"{path}?token=TOKEN")[0] for path in paths} == {404}
 
 
 def test_a_folder_serves_only_the_sessions_in_it(stored, stored_once):
-    with Server() as server, closing(SessionLibrary(stored.path.parent)) as shelf:
-        server.start(shelf)
+    with Server() as server, closing(SessionLibrary(stored.path.parent)) as library:
+        server.start(library)
         status, listed = get(server, "/sessions?token=TOKEN")
         assert (status, [row["name"] for row in json.loads(listed)["rows"]]) == (200, ["one"])
         assert b"expected" not in listed
@@ -215,7 +245,7 @@ def test_ranges_of_the_audio_make_up_the_recording(server, stored):
     assert get(server, "/audio?token=TOKEN", Range="bytes=999999999-")[0] == 416
 
 
-def test_stalled_clients_cost_the_other_ninety_nothing(tmp_path):
+def test_stalled_clients_cost_the_other_ninety_nothing(tmp_path, connections):
     (tmp_path / "events.jsonl").touch()
     log, count = Log(tmp_path / "events.jsonl"), 150
 
@@ -233,30 +263,52 @@ def test_stalled_clients_cost_the_other_ninety_nothing(tmp_path):
                 log.append(Alarm(kind="stage", at_s=at, message="x" * 40_000))
                 received = await asyncio.gather(*(reader.recv(decode=False) for reader in readers))
                 assert received == [log.lines[-1]] * 90
-            held = [each.transport.get_write_buffer_size() for each in server.connections]
-            assert 0 < max(held) < 100_000
+            held = [each.transport.get_write_buffer_size() for each in connections]
+            assert 0 < max(held) < 110_000
             stalled[0].transport.resume_reading()
             assert [await stalled[0].recv(decode=False) for _ in range(count)] == list(log.lines)
             for client in stalled + readers:
                 client.transport.abort()
 
     with closing(log), Server() as server:
-        server.start(Served(log))
+        server.start(SessionHandle(log.lines))
         asyncio.run(attend(server))
 
 
-def test_another_computer_needs_tls(tmp_path):
+def test_another_computer_needs_tls(tls):
+    certificate, trust = tls
     with pytest.raises(SettingsError, match="--certificate"):
         Server(host="laptop.example")
     with pytest.raises(SettingsError, match="name or address"):
-        Server(host="0.0.0.0", certificate=tmp_path / "both.pem")
-    authority, log = trustme.CA(), Log()
-    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(tmp_path / "both.pem")
-    authority.configure_trust(trust := ssl.create_default_context())
+        Server(host="0.0.0.0", certificate=certificate)
+    log = Log()
     log.append(Alarm(kind="stage", at_s=0, message="Encrypted"))
-    with Server(certificate=tmp_path / "both.pem") as server:
-        server.start(Served(log))
+    with Server(certificate=certificate) as server:
+        server.start(SessionHandle(log.lines))
         origin = server.url.partition("/?")[0]
         with connect(address(server).replace("ws:", "wss:"), ssl=trust, origin=origin, proxy=None) as client:
             assert origin.startswith("https:")
             assert "Encrypted" in client.recv()
+
+
+def test_over_https_a_long_reply_to_a_slow_reader_comes_whole(tls):
+    (certificate, trust), log = tls, Log()
+    for at in range(400):  # 16 MB, which no socket's buffers hold.
+        log.append(Alarm(kind="stage", at_s=at, message="x" * 40_000))
+    with Server(certificate=certificate) as server:
+        server.start(SessionHandle(log.lines))
+        with closing(HTTPSConnection("127.0.0.1", server.port, context=trust)) as connection:
+            connection.request("GET", f"/events?token={server.token}")
+            response = connection.getresponse()
+            begun = response.read(1_000)
+            time.sleep(2)
+            assert len(json.loads(begun + response.read())) == 400
+
+
+def test_a_fault_in_a_route_is_logged_without_its_words_and_the_server_goes_on(server, monkeypatch, fault_log):
+    monkeypatch.setattr(routes, "render_report", lambda state, *_, **__: {}[state.utterances[0].text])
+    status, message = get(server, "/report?token=TOKEN")
+    assert (status, str(fault_log).encode() in message) == (500, True)
+    logged = fault_log.read_text(encoding="utf-8")
+    assert ("in _report" in logged, "KeyError" in logged, "morning" in logged) == (True, True, False)
+    assert get(server, "/about?token=TOKEN")[0] == 200

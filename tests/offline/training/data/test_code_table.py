@@ -50,7 +50,7 @@ def codes(found):
         "record_id,redcap_event_name,redcap_repeat_instance,sex,ados_oinf,ados_conv,ados_ins,ados_arsc,ados_complete\n"
         "7,enrolment_arm_1,,1,,,,,\n7,visit_1_arm_1,,,0,1,2,0,2\n"
         "7,visit_2_arm_1,,,2,3,UNK,1,2\nP2,visit_1_arm_1,,,,0,1,9,2\n",
-        "SessionState ID,Event Name,Offers Information,Conversation,Insight,ARSC\n"
+        "Record ID,Event Name,Offers Information,Conversation,Insight,ARSC\n"
         '7,Visit 1 (Arm 1: Clinic),0 - none,1 = some,"2, more",0\n'
         "7,Visit 2 (Arm 1: Clinic),2,3,8 - not rated,1\nP2,Visit 1,,0,1,9\n",
         "File,OINF,CONV,INS,ARSC\nC:\\study\\a.wav,0,1,2,0\nB.MP4,2,3,8,1\nc,,0,1,9\n",

@@ -1,16 +1,15 @@
 """Whisper cannot count: it writes a phrase said four times once, or five times. A child's repetitions are the signal.
 
-So where its words may hide a repetition, the segment is heard again in pieces, cut at its short pauses.
+So where its words may hide a repetition, the clip is heard again in pieces, cut at its short pauses.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
+from asd_stream.models.asr.recogniser import Clip
 from asd_stream.models.audio import RATE
-from asd_stream.streamer.segmenting.cutting import Segment
 
 _HOP = RATE // 50
 _QUIET = 0.05  # Of the power of the loud frames.
@@ -19,7 +18,7 @@ _FEWEST_WORDS_PER_S = 1.2
 
 
 def may_be_miscounted(words: list[str], seconds: float) -> bool:
-    """There are too few words for the time, or they hold something said three times running."""
+    """Whether there are too few words for the time, or they hold something said three times running."""
     thrice = any(
         words[at : at + size] * 3 == words[at : at + 3 * size]
         for size in range(1, len(words) // 3 + 1)
@@ -28,8 +27,11 @@ def may_be_miscounted(words: list[str], seconds: float) -> bool:
     return thrice or 0 < len(words) < _FEWEST_WORDS_PER_S * seconds
 
 
-def recounts(words: Sequence[str], in_pieces: Sequence[str]) -> bool:
-    """The pieces repeat the same words, or go on where Whisper stopped early. Else they are only worse for the cuts."""
+def is_better_count(words: Sequence[str], in_pieces: Sequence[str]) -> bool:
+    """Whether the pieces repeat the same words, or go on where Whisper stopped early.
+
+    Any other difference is likelier an error that the cuts caused.
+    """
     if len(in_pieces) >= 2 * len(words) + 4 and set(words) <= set(in_pieces):
         return True
     familiar = [word for word in in_pieces if word in words]
@@ -39,9 +41,9 @@ def recounts(words: Sequence[str], in_pieces: Sequence[str]) -> bool:
     )
 
 
-def pieces_of(segment: Segment, words: int) -> list[Segment]:
-    """Cut at the longest pauses first, into pieces that could each hold so many words."""
-    audio, shortest = segment.unpadded, max(2, words) * _SHORTEST_WORD
+def cut_at_pauses(clip: Clip, words: int) -> dict[Clip, int]:
+    """Pieces that could each hold `words` words, with their offsets in the clip. The longest pauses are cut first."""
+    audio, shortest = clip.audio[clip.speech], max(2, words) * _SHORTEST_WORD
     power = audio[: len(audio) // _HOP * _HOP].reshape(-1, _HOP).var(1)
     quiet = power < _QUIET * np.percentile(power, 90)
     pauses = np.flatnonzero(np.diff(quiet, prepend=False, append=False)).reshape(-1, 2).tolist()
@@ -50,7 +52,7 @@ def pieces_of(segment: Segment, words: int) -> list[Segment]:
         middle = (start + end) // 2
         if end - start >= _SHORTEST_PAUSE and all(abs(middle - cut) >= shortest for cut in cuts):
             cuts.append(middle)
-    return [
-        replace(segment, start=segment.start + start, end=segment.start + end, audio=audio[start:end], lead=0)
+    return {
+        Clip(audio[start:end], slice(0, end - start), clip.voice): clip.speech.start + start
         for start, end in pairwise(_HOP * cut for cut in sorted(cuts))
-    ]
+    }
