@@ -49,6 +49,7 @@ class Tally:
         self._unpaired: Role | None = None  # The same, unless that sound completed one of LENA's turns.
         self._in_turn = False  # False until the first turn after an interruption, which may have begun before it.
         self._run = 0  # Exchanges since the last long silence.
+        self._silence_since_speech = False
         self._initiated = False  # Whether the last sound was an initiation.
 
     def step(self, utterance: Utterance, turn: TurnStep, language: str | None, within: "Tally | None" = None) -> None:
@@ -72,9 +73,10 @@ class Tally:
             self._in_turn, own.turn_pairs = True, set()
             own.sums["turns"] += 1
         if turn.begins_reply:
-            self._run += 1
+            self._run += not self._silence_since_speech  # A reply after a long silence is in no run.
             self._sums.update(exchanges=1, runs=self._run == RUN)
             self._sums["longest"] = max(self._sums["longest"], self._run)
+        self._silence_since_speech &= not utterance.text
         if said.words:
             self._count(utterance, said)
         if utterance.pitch_hz and utterance.pitch_range_st is not None and not utterance.overlap:
@@ -95,7 +97,7 @@ class Tally:
         after_silence = round(start_s - max(own.end_s, partner.end_s), 3) >= REPLY_S
         self._initiated = after_silence and (self._heard is not None or not self._total("timed"))
         if after_silence or self._heard is None:
-            self._unpaired, self._run = None, 0
+            self._unpaired, self._run, self._silence_since_speech = None, 0, True
         elif self._heard != role and (latency_s := round(start_s - partner.end_s, 3)) < REPLY_S:
             own.latencies[round(latency_s, 2)] += 1
         paired = self._unpaired == OPPOSITE[role]

@@ -134,6 +134,8 @@ def test_runs_end_at_a_silence(found):
         ]
     assert found("runs", *lines, side="both") == (2, 16)
     assert found("longest_run", *lines, side="both") == (9, 16)
+    late = [("adult", "Well?", -20, -19), ("child", "Yes.", -12, -1)]  # An exchange, but one with a silence inside.
+    assert found("longest_run", *late, *lines[:6], side="both") == (3, 4)
 
 
 def test_latency_is_a_median_that_keeps_overlaps_and_drops_late_starts(found):
