@@ -31,9 +31,15 @@ class Part:
 
 @dataclass(frozen=True)
 class Job:
+    """One session that a batch is to make or update."""
+
     name: str
     parts: tuple[Part, ...] = ()
     facts: Facts = field(default_factory=Facts)
+    told: frozenset[str] = frozenset()
+    """The facts that a manifest or an option gave, as against a transcript's header or a stored session."""
+    listed: bool = False
+    """A manifest named it."""
     language: str | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
     stored: Path | None = None

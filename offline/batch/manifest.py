@@ -98,12 +98,17 @@ def _job(name: str, rows: list[Row], reading: ReadOptions) -> Job:
             raise InputError(f"{rows[-1].where}: {this.files[0].name} is listed twice for one session.")
         if this.transcripts == before.transcripts and this.recording != before.recording:
             parts[place] = replace(this, transcripts=())  # One transcript of the whole, named on each row.
+    given = validated(Facts, facts | known, rows[0].where)
     return Job(
         name,
         tuple(parts),
-        validated(Facts, facts | known, rows[0].where),
-        agreed("language", lambda row: row.parsed("language", to_language) if row.text("language") != "auto" else None),
-        replace(reading, speakers={**reading.speakers, **speakers}),
+        given,
+        told=frozenset(given.model_dump(exclude_defaults=True)),
+        listed=True,
+        language=agreed(
+            "language", lambda row: row.parsed("language", to_language) if row.text("language") != "auto" else None
+        ),
+        reading=replace(reading, speakers={**reading.speakers, **speakers}),
     )
 
 

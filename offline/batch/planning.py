@@ -61,7 +61,14 @@ def plan(
         exclude_defaults=True
     )
     return [
-        inspected(replace(job, facts=job.facts.model_copy(update=given), language=language or job.language))
+        inspected(
+            replace(
+                job,
+                facts=job.facts.model_copy(update=given),
+                told=job.told.union(given),
+                language=language or job.language,
+            )
+        )
         for job in once.values()
     ]
 
@@ -152,7 +159,7 @@ def _stored(path: Path) -> Job:
         path.name,
         (),
         state.facts,
-        state.language,
+        language=state.language,
         stored=path,
         needs_whisper=False,
         cost_s=len(state.transcript.by_id) / 5,

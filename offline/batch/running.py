@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from asd_stream.models.errors import AsdStreamError
+from asd_stream.models.errors import AsdStreamError, InputError
 from asd_stream.offline.batch.cluster import on_cluster
-from asd_stream.offline.batch.folder_matching import folders_for
+from asd_stream.offline.batch.folder_matching import place_jobs
 from asd_stream.offline.batch.jobs import Job
 from asd_stream.offline.batch.progress import Meter
 from asd_stream.offline.batch.stamps import Recipe, due, stamp_of
@@ -41,10 +42,16 @@ def run_jobs(
     }
     places = [place for place in range(len(jobs)) if place not in outcomes]
     with holding(out):
-        folders = dict(zip(places, folders_for([jobs[place] for place in places], out), strict=True))
+        placed = dict(zip(places, place_jobs([jobs[at] for at in places], out, settings.asr.language), strict=True))
+        for place, placement in placed.items():
+            if placement.note:
+                print(placement.note, file=sys.stderr)
+            if placement.leave:
+                outcomes[place] = Outcome(placement.job, placement.folder, "unchanged")
+                places.remove(place)
 
         def run(chosen: list[int], recipe: Recipe, title: str) -> None:
-            tasks = {place: Task(jobs[place], folders[place], recipe, False) for place in chosen}
+            tasks = {place: Task(placed[place].job, placed[place].folder, recipe, False) for place in chosen}
             try:
                 for place, outcome in _run(tasks, scheduler, title):
                     if place not in outcomes or outcome.status == "failed" or outcomes[place].status == "unchanged":
@@ -94,7 +101,8 @@ def _follow(task: Task) -> None:
     before = folder.info().batch
     if (stamp := stamp_of(task.job, task.recipe, before)) != before:
         audio = {} if task.job.stored else {"audio": list(map(RecordingPart.of, task.job.spans))}
-        folder.update_info(batch=stamp, **audio)
+        with suppress(InputError), folder.locked():  # If it is open in a review, the next run does this.
+            folder.update_info(batch=stamp, **audio)
 
 
 def _failures(outcomes: list[Outcome]) -> dict[str, str]:

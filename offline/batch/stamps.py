@@ -49,11 +49,8 @@ def origin_of(job: Job) -> BatchOrigin:
 
 
 def stamp_of(job: Job, recipe: Recipe, before: BatchStamp | None) -> BatchStamp:
-    """A recording is read through only if its path, size or time of change differs from `before`."""
-    files = [job.stored / "events.jsonl"] if job.stored else [span.path for span in job.spans]
-    recordings = tuple(hashed(path, before.recordings if before else ()) for path in files)
-    spans = [(part.start_s, part.end_s) for part in job.parts]
-    made = {"input": _digest([each.sha256 for each in recordings], spans, job.imported)}
+    recordings = hashed_inputs(job, before)
+    made = {"input": input_digest(job, recordings)}
     if job.needs_whisper:
         asr = recipe.settings.asr
         made["words"] = _digest(recipe.asr, asr.window_s, asr.beam, recipe.language_for(job))
@@ -64,7 +61,14 @@ def stamp_of(job: Job, recipe: Recipe, before: BatchStamp | None) -> BatchStamp:
         hints = job.facts.first_speaker, job.facts.channels, voices
         made["roles"] = _digest(recipe.speaker, recipe.settings.speech.model_dump(), hints)
     facts = job.facts.model_dump(mode="json", exclude=_ROLE_HINTS)
-    return BatchStamp(origin=origin_of(job), recordings=recordings, made=made, facts=facts)
+    return BatchStamp(
+        origin=origin_of(job),
+        recordings=recordings,
+        made=made,
+        facts=facts,
+        listed=job.listed,
+        told=tuple(sorted(job.told)),
+    )
 
 
 def due(job: Job, recipe: Recipe, path: Path) -> Due:
@@ -80,6 +84,17 @@ def due(job: Job, recipe: Recipe, path: Path) -> Due:
         return "everything"
     unscored = recipe.score is not None and recipe.score != info.scored_with
     return "scoring" if unscored or now.facts != before.facts or not folder.summary.exists() else "nothing"
+
+
+def hashed_inputs(job: Job, before: BatchStamp | None) -> tuple[HashedFile, ...]:
+    """A file is read through only if its path, size or time of change differs from `before`."""
+    files = [job.stored / "events.jsonl"] if job.stored else [span.path for span in job.spans]
+    return tuple(hashed(path, before.recordings if before else ()) for path in files)
+
+
+def input_digest(job: Job, recordings: Iterable[HashedFile]) -> str:
+    spans = [(part.start_s, part.end_s) for part in job.parts]
+    return _digest([each.sha256 for each in recordings], spans, job.imported)
 
 
 def hashed(path: Path, known: Iterable[HashedFile]) -> HashedFile:

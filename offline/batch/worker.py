@@ -115,12 +115,19 @@ def _touched(store: SessionStore) -> bool:
 def _keep_corrections(task: Task, store: SessionStore, stamp: BatchStamp, before: BatchStamp) -> Status:
     """Corrections belong to utterances as they were cut, so only the words can be made again around them."""
     if not task.job.needs_whisper or stamp.made | {"words": ""} != before.made | {"words": ""}:
-        _update(task, store, before.model_copy(update={"facts": stamp.facts, "outdated": True}), before.facts)
+        _update(
+            task,
+            store,
+            before.model_copy(update={"facts": stamp.facts, "told": stamp.told, "outdated": True}),
+            before.facts,
+        )
         return "kept"
     from asd_stream.streamer.session.retranscription import transcribe_again
 
     store.folder.update_info(scored_with=None, audio=list(map(RecordingPart.of, task.job.spans)))
-    list(transcribe_again(SessionOwner(store), _settings(task), task.models.recogniser))
+    settings = _settings(task)
+    list(transcribe_again(SessionOwner(store), settings, task.models.recogniser))
+    store.folder.update_info(settings=store.folder.info().settings | {"asr": settings.asr.model_dump()})
     _update(task, store, stamp, before.facts)
     return "reworded"
 

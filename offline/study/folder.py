@@ -16,6 +16,7 @@ from asd_stream.streamer.storage.folder import SessionFolder, is_session
 
 TABLE, WORKBOOK, DICTIONARY, PAGE = "sessions.csv", "sessions.xlsx", "dictionary.csv", "cohort.html"
 OWN_FILES = (TABLE, WORKBOOK, DICTIONARY, PAGE)
+_MARKER = ".asd-stream-study"
 
 
 @contextmanager
@@ -33,6 +34,7 @@ def holding(study: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"Cannot write in {study}: {error.strerror}. Give another --out.") from None
     try:
+        (study / _MARKER).touch()
         clear_stages(study)
         yield
     finally:
@@ -46,7 +48,16 @@ def rewrite_study(study: Path) -> None:
 
 
 def is_study(path: Path) -> bool:
-    return (path / PAGE).is_file()
+    """Whether batch made this folder's table and page. Only then may they be written again."""
+    return (path / _MARKER).is_file() or _is_unmarked_study(path)
+
+
+def _is_unmarked_study(path: Path) -> bool:
+    """Release 0.1.0 left no marker. A copy of its page or table elsewhere has none of the sessions beside it."""
+    if not all((path / name).is_file() for name in (TABLE, DICTIONARY, PAGE)):
+        return False
+    header, _, rows = (path / TABLE).read_bytes().partition(b"\n")
+    return b"words_by" in header and (not rows or any(map(is_session, path.iterdir())))
 
 
 def write_study(study: Path, failures: Mapping[str, str]) -> None:
@@ -59,7 +70,6 @@ def write_study(study: Path, failures: Mapping[str, str]) -> None:
             except InputError as error:
                 unread[path.name] = str(error)
     entries = with_one_spelling(entries)
-    # The page comes first, since it marks the folder as a study.
     write_whole(study / PAGE, render_cohort(study.name, entries, {**unread, **failures}))
     for table in (study / TABLE, study / WORKBOOK):
         try:

@@ -78,7 +78,9 @@ class BatchStamp(_Entry):
     made: dict[str, str]
     """Digests of all that decides the session's `input`, `words` and `roles`."""
     facts: dict[str, Any]
-    told: tuple[str, ...] = ("participant",)
+    listed: bool = False
+    """A manifest named it."""
+    told: tuple[str, ...] | None = None
     """The facts that came from a manifest or an option, and so outrank a transcript's header."""
     outdated: bool = False
     """The input or settings have changed, but the session was kept for its corrections."""

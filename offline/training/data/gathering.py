@@ -90,7 +90,7 @@ def gather(pairing: Pairing, study: Path, settings: Settings) -> Cohort:
 def _labelled(job: Job, match: Match) -> Job:
     """A new folder must name its participant, or `forget` could not find it."""
     facts = job.facts.model_dump() | {"participant": match.participant, "age": job.facts.age or match.label.age()}
-    return replace(job, facts=validated(Facts, facts, match.label.row.where))
+    return replace(job, facts=validated(Facts, facts, match.label.row.where), told=job.told | {"participant"})
 
 
 def _named(jobs: Sequence[Job]) -> Iterator[tuple[str, Job]]:

@@ -3,7 +3,6 @@ import os
 import shutil
 
 import pytest
-import soundfile
 
 from asd_stream.models.asr.whisper import Whisper
 from asd_stream.models.checkpoints import BUNDLED
@@ -11,36 +10,10 @@ from asd_stream.models.errors import InputError
 from asd_stream.offline.batch import worker
 from asd_stream.offline.study.folder import holding, rewrite_study
 from asd_stream.offline.study.staging import Stage
-from asd_stream.streamer.analysis import Analysis
-from asd_stream.streamer.events.commands import WordsEdited
 from asd_stream.streamer.storage.folder import SessionFolder
-from asd_stream.streamer.storage.store import SessionStore
 
 QUICK = ("--asr-model", "tiny", "--language", "en")
-
-
-@pytest.fixture(autouse=True)
-def loaded(monkeypatch, models):
-    """The suite's own models, and a list of the times that batch asked for any."""
-    loads = []
-    worker._models.cache_clear()
-    monkeypatch.setattr(worker, "load_models", lambda settings: loads.append(settings) or models)
-    return loads
-
-
-@pytest.fixture
-def study(tmp_path):
-    return tmp_path / "study"
-
-
-@pytest.fixture
-def short(tmp_path, demo_audio):
-    def write(name, seconds=10.5):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        soundfile.write(tmp_path / name, demo_audio[: int(seconds * 16_000)], 16_000)
-        return tmp_path / name
-
-    return write
+pytestmark = pytest.mark.usefixtures("loaded")
 
 
 @pytest.fixture
@@ -49,12 +22,6 @@ def other_model(tmp_path):
     card = json.loads((folder / "model.json").read_text(encoding="utf-8"))
     (folder / "model.json").write_text(json.dumps(card | {"basis": "Another basis."}), encoding="utf-8")
     return folder
-
-
-def correct(path, text="a person typed this"):
-    with SessionStore.open(path) as store:
-        Analysis(store.log, store.evidence).correct(WordsEdited(id=store.state.utterances[0].id, text=text))
-        store.write_views()
 
 
 def utterances(path):
@@ -82,26 +49,22 @@ def test_a_study_with_one_stem_twice_and_a_bad_file(command, study, short, tmp_p
     again = command("batch", inputs[2], inputs[0], "--out", study, "--age", 13, *QUICK)
     assert (again.code, again.err.split(".")[0], len(loaded)) == (0, "2 unchanged", 1)
 
-    short("tue/X.wav", 7)
     (study / "X-tue" / "my notes.txt").write_text("mine")
     (tmp_path / "mon").rename(tmp_path / "moved")
-    assert (
-        "1 analysed, 1 unchanged"
-        in command("batch", tmp_path / "moved", inputs[2], "--out", study, "--age", 13, *QUICK).err
-    )
-    assert [row["duration_s"] for row in rows_of(study / "sessions.csv") if row["session"] == "X-tue"] == ["7.0"]
+    assert "2 unchanged" in command("batch", tmp_path / "moved", inputs[2], "--out", study, "--age", 13, *QUICK).err
+    assert "1 analysed" in command("batch", inputs[2], "--out", study, "--first-speaker", "adult", *QUICK).err
     assert (study / "X-tue" / "my notes.txt").read_text() == "mine"
     assert SessionFolder.open(study / "x").info().audio[0].path == str(tmp_path / "moved" / "x.wav")
 
 
-def test_corrections_outlast_every_change(command, study, short, tmp_path, rows_of):
+def test_corrections_outlast_every_change(correct, command, study, short, tmp_path, rows_of):
     recording, config = short("x.wav"), tmp_path / "beam.toml"
     command("batch", recording, "--out", study, *QUICK)
     correct(study / "x")
     config.write_text("[asr]\nbeam = 2\n")
     assert "1 transcribed again" in command("batch", recording, "--out", study, "--config", config, *QUICK).err
-    short("x.wav", 6)
-    assert "1 kept" in command("batch", recording, "--out", study, "--config", config, "--age", 10, *QUICK).err
+    (manifest := tmp_path / "list.csv").write_text("file,end\nx.wav,6\n")
+    assert "1 kept" in command("batch", manifest, "--out", study, "--config", config, "--age", 10, *QUICK).err
     assert utterances(study / "x")[0].text == "a person typed this"
     (row,) = rows_of(study / "sessions.csv")
     assert (row["duration_s"], row["age"], row["corrected"], "outdated" in row["flags"]) == ("10.5", "10.0", "1", True)
@@ -131,7 +94,7 @@ def test_new_facts_or_another_score_model_need_no_whisper(
     assert utterances(study / "x") == before
 
 
-def test_a_copy_follows_its_source_until_it_is_corrected_itself(command, study, tmp_path, write_script):
+def test_a_copy_follows_its_source_until_it_is_corrected_itself(correct, command, study, tmp_path, write_script):
     command("batch", write_script(tmp_path / "t.csv"), "--out", study, "--measures-only")
     assert "1 analysed." in command("batch", tmp_path, "--out", tmp_path / "second", "--measures-only").err
     for text in ("first", "second"):
