@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, groupby
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
@@ -13,7 +14,8 @@ from asd_stream.streamer.events.capture import Alarm, Gap
 
 MOST_HOURS = 12
 MOST_CHANNELS = 32
-_FRAMES_AT_ONCE = 32
+# A playlist posing as a recording may name addresses, which are never opened. WAV is read in larger packets.
+_OPEN_OPTIONS = {"protocol_whitelist": "file", "max_size": "32768"}
 _SMALLEST_GAP_S = 0.25  # Timestamps wobble by less than this.
 _LARGEST_GAP_S = 600  # A larger jump is a restarted clock, not lost audio.
 
@@ -28,10 +30,7 @@ class Decoder:
         if not path.stat().st_size:
             raise InputError(f"{path} is empty. Check that it was copied whole.")
         try:
-            # A playlist posing as a recording may name addresses, which are never opened.
-            self._container = av.open(
-                str(path.resolve()), options={"protocol_whitelist": "file"}, metadata_errors="ignore"
-            )
+            self._container = av.open(str(path.resolve()), options=dict(_OPEN_OPTIONS), metadata_errors="ignore")
         except PermissionError:
             raise InputError(f"{path}: no permission to read it.") from None
         except av.FFmpegError:
@@ -66,7 +65,7 @@ class Decoder:
         position, origin_s = 0, (self._container.start_time or 0) / av.time_base
         held: list[Floats] = []  # A codec's frames are a few milliseconds each, too small to pass on one by one.
         for frame in self._resampled():
-            missing_s = frame.time - origin_s - position / RATE if frame.time is not None else 0
+            missing_s = 0 if (at_s := frame.time) is None else at_s - origin_s - position / RATE
             if not -_SMALLEST_GAP_S < missing_s < _LARGEST_GAP_S:
                 origin_s += missing_s
             elif missing_s > _SMALLEST_GAP_S:
@@ -74,9 +73,10 @@ class Decoder:
                 yield Gap(start_s=to_seconds(position), end_s=to_seconds(position + to_samples(missing_s)))
                 yield np.broadcast_to(np.float32(0), (to_samples(missing_s), self.channels))
                 position += to_samples(missing_s)
-            held.append(frame.to_ndarray().reshape(-1, self.channels))  # type: ignore[arg-type]
+            samples = np.frombuffer(cast(bytes, frame.planes[0]), np.float32, frame.samples * self.channels)
+            held.append(samples.reshape(-1, self.channels))
             position += frame.samples
-            if len(held) == _FRAMES_AT_ONCE:
+            if position % RATE < frame.samples:  # About once a second.
                 yield from self._emptied(held)
         yield from self._emptied(held)
         read_s = to_seconds(position)

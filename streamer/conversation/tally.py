@@ -73,8 +73,11 @@ class Tally:
             self._in_turn, own.turn_pairs = True, set()
             own.sums["turns"] += 1
         if turn.begins_reply:
-            self._run += not self._silence_since_speech  # A reply after a long silence is in no run.
-            self._sums.update(exchanges=1, runs=self._run == RUN)
+            self._sums["exchanges"] += 1
+        # A reply after a long silence is in no run, and of one without times that cannot be known.
+        if turn.begins_reply and utterance.start_s is not None and not self._silence_since_speech:
+            self._run += 1
+            self._sums["runs"] += self._run == RUN
             self._sums["longest"] = max(self._sums["longest"], self._run)
         self._silence_since_speech &= not utterance.text
         if said.words:
