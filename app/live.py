@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 DEMO = Path(__file__).with_name("demo") / "interview.opus"
 DEMO_FACTS = {"age": 13, "first_speaker": "adult"}
-_PATIENCE_S = 2  # With a reader of stdout that has stalled, once the program has been told to quit.
+_PATIENCE_S = 2  # How long a stalled reader of stdout is waited for, once the program has been told to quit.
 
 
 def add_arguments(parser: ArgumentParser) -> None:

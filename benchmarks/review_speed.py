@@ -1,6 +1,7 @@
 """Time review in Chromium on a simulated session of 60 minutes and 1,500 utterances.
 
 python benchmarks/review_speed.py FOLDER    makes the session in FOLDER, unless it is there, and times a copy
+python benchmarks/review_speed.py FOLDER RECORDING    also times how soon the end of that recording can be heard
 """
 
 import csv
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 from statistics import median
 
@@ -109,8 +111,24 @@ def review(path: Path) -> None:
             process.wait()
 
 
+def hear_end(recording: Path, scratch: Path) -> None:
+    from asd_stream.streamer.audio.sources import Span
+    from asd_stream.streamer.storage.folder import SessionFolder
+    from asd_stream.streamer.storage.info import RecordingPart
+    from asd_stream.streamer.storage.session_audio import SessionAudio
+
+    folder = SessionFolder.create(scratch / "audio")
+    folder.update_info(audio=[RecordingPart.of(Span(recording))])
+    began = time.perf_counter()
+    with closing(SessionAudio(folder, folder.read())) as audio:
+        audio.read(audio.size - 2, audio.size)
+        print(f"the end of {recording.name} can be heard after {time.perf_counter() - began:.1f} s")
+
+
 if __name__ == "__main__":
     if not (made := Path(sys.argv[1])).exists():
         simulate(made)
     with tempfile.TemporaryDirectory() as scratch:
         review(shutil.copytree(made, Path(scratch, "session")))
+        if sys.argv[2:]:
+            hear_end(Path(sys.argv[2]), Path(scratch))

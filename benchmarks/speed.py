@@ -34,11 +34,11 @@ from asd_stream.streamer.settings import load_settings
 
 STAGES = {
     "decoding the file": ("sources.py", "read"),
-    "speech detection": ("detection.py", "push"),
-    "speaker changes and x-vectors": ("segmentation.py", "push"),
+    "speech detection": ("vad.py", "push"),
+    "speaker changes and x-vectors": ("cutting.py", "push"),
     "prototypes and roles": ("labelling.py", "relabel"),
     "openSMILE": ("acoustics.py", "describe"),
-    "BERT and the fusion model": ("estimates.py", "step"),
+    "BERT and the fusion model": ("estimator.py", "follow"),
     "waiting for Whisper": ("scheduling.py", "_wait"),
 }
 

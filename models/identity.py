@@ -4,6 +4,8 @@ from pydantic import BaseModel, ConfigDict
 
 
 class ModelIdentity(BaseModel):
+    """Enough to load a model again, and to tell whether it is the same one."""
+
     model_config = ConfigDict(frozen=True)
 
     name: str

@@ -20,13 +20,15 @@ from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.storage.folder import SessionFolder
 
 WHOSE = ("child", "adult", "all")
-_FEWEST_PAIRS = 5  # For an intraclass correlation.
+_FEWEST_PAIRS = 5  # The fewest sessions that give an intraclass correlation.
 _MARGIN_S = 1
 _TIME_ERRORS = ("missed detection", "false alarm", "confusion", "total")
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """One session beside its human reference."""
+
     name: str
     imported: bool
     """The session's own words are a transcriber's."""

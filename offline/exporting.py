@@ -70,7 +70,7 @@ def write_numbers(path: Path, folders: Sequence[SessionFolder], *, keep_codes: b
         veiled = {
             "participant": summary["participant"] if keep_codes else f"P{numbers[_person(entry)]}",
             "visit": summary["visit"] and str(visits.index(_sortable(entry)) + 1),
-            "age": summary["age"] and round(summary["age"], 1),  # To the day, it would give the date away.
+            "age": summary["age"] and round(summary["age"], 1),  # An exact age could give away a birth date.
         }
         rows.append(replace(entry, name=f"S{len(rows) + 1}", summary=summary | veiled))
     shared = [column for column in COLUMNS if not column.private]

@@ -9,7 +9,7 @@ from asd_stream.streamer.events.commands import Blinded, Marked, Paused
 from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.storage.log import Log
 
-_UNTIMED_S = 2.0  # For each utterance of a transcript without times.
+_UNTIMED_S = 2.0  # How long each utterance is given, in a transcript without times.
 
 
 def timed(events: Iterable[Event]) -> Iterator[tuple[float, Event]]:

@@ -104,11 +104,20 @@ class Analysis:
             self.estimate()
         return True
 
+    def resume(self) -> None:
+        """Go over a stored session, which makes its first correction quick.
+
+        Its measures stay as they were stored, unless a crash came between a correction and its measures.
+        """
+        self._revise_conversation()
+        state = self.log.state
+        if state.estimates.stale or not all(name in state.measures for name in self._activities()):
+            self.update_measures()
+
     def update_measures(self) -> None:
         """Count again from wherever the transcript has changed, and log the measures that differ."""
         self._revise_conversation()
-        activities = (name or None for _, name in self.log.state.timeline.activities)
-        self._log_measures(self._conversation.measures(dict.fromkeys([None, *activities])))
+        self._log_measures(self._conversation.measures(self._activities()))
 
     def estimate(self) -> None:
         """Log the estimate, if it has changed or a correction has made the last one stale."""
@@ -122,6 +131,10 @@ class Analysis:
             if estimate.items and (state.estimates.stale or final):
                 self.log.append(self._estimator.course())
             self.log.append(estimate)
+
+    def _activities(self) -> list[str | None]:
+        """Each once, after None, which stands for the whole session."""
+        return list(dict.fromkeys([None, *(name or None for _, name in self.log.state.timeline.activities)]))
 
     def _revise_conversation(self) -> None:
         state = self.log.state

@@ -25,7 +25,7 @@ def run(options: Namespace) -> None:
     from asd_stream.models.voice.model import VoiceModel
     from asd_stream.offline.speakers.site import train_site_model
 
-    torch.set_num_threads(1)  # The batches are too small to share.
+    torch.set_num_threads(1)  # The batches are too small to gain from more threads.
     encoder = load_embedder(options.speaker_model, VoiceModel())
     table = train_site_model(options.inputs, options.out, encoder, reading_from(options), say)
     for measure, scores in table.items():

@@ -47,6 +47,8 @@ class ConnectedSpeech:
 
 @dataclass(frozen=True)
 class TimedWord:
+    """One word as a recogniser heard it."""
+
     text: str
     """With its leading space, if it has one, and the punctuation after it."""
     start_s: float

@@ -40,6 +40,8 @@ _GUESSED = 0.15  # If no word is as likely as this, Whisper is spelling out a no
 
 @dataclass(frozen=True)
 class Window:
+    """The audio that the encoder hears at once."""
+
     clips: Sequence[Floats]
     """Of at most 28 s in all, with their gaps."""
     context: Sequence[Floats] = ()

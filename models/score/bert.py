@@ -16,6 +16,8 @@ Passage = str | tuple[str, str]
 
 
 class Bert:
+    """BERT on CTranslate2, in int8. It gives the lexical stream."""
+
     def __init__(self, checkpoint: Checkpoint, *, threads: int) -> None:
         self.checkpoint = checkpoint
         self._tokenizer = Tokenizer.from_file(str(checkpoint.folder / "tokenizer.json"))

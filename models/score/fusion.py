@@ -22,6 +22,8 @@ class State(NamedTuple):
 
 
 class Fused(NamedTuple):
+    """The network's output for some exchanges, and the state from which to go on."""
+
     outputs: Tensor  # (members, sessions, exchanges, items): the regression on each prefix of the session
     attention: Tensor  # (members, sessions, exchanges, items): not yet divided by the total
     state: State
@@ -41,6 +43,8 @@ class Dense(nn.Module):
 
 
 class FusionNetwork(nn.Module):
+    """The score network. It can stop after any exchange and go on later, which is what makes it live."""
+
     def __init__(self, widths: Mapping[str, int], *, members: int, hidden: int, items: int, dropout: float = 0) -> None:
         super().__init__()
         self.members, self.hidden = members, hidden

@@ -18,7 +18,8 @@ from asd_stream.models.score.predictor import Predictor
 WEIGHTS = "weights.safetensors"
 OWN_BERT = "bert"  # The folder, inside the model's, of a BERT adapted for it.
 
-# A hub revision also changes with the README, so BERT is known by what it makes of these two turns.
+# To check that BERT is the one the model was trained on, its vector for these turns is stored with the weights.
+# The hub's revision would not do, since it also changes with the README.
 _PROBE = ("What did you do at the weekend?", "我和朋友去了公园。")
 _SAME_BERT = 0.995  # The least cosine. Int8 arithmetic differs a little between processors.
 

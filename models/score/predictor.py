@@ -37,6 +37,8 @@ class Scaling:
 
 @dataclass(frozen=True)
 class Predictor:
+    """Takes a session's streams to a probability for each code of each item."""
+
     scalings: Mapping[str, Scaling]
     network: FusionNetwork
     calibrations: Mapping[str, Calibration]

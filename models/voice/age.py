@@ -7,6 +7,8 @@ from asd_stream.models.voice.model import VoiceModel, VoiceSample
 
 
 class AgeJudge(Protocol):
+    """Says how old a voice sounds. Its calibration says how far to trust that."""
+
     calibration: AgeCalibration
 
     def years(self, sample: VoiceSample) -> float: ...

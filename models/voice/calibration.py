@@ -13,7 +13,7 @@ Array = NDArray[np.floating[Any]]
 
 
 class _Calibration(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
 class SegmentingCalibration(_Calibration):

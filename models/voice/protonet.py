@@ -5,6 +5,8 @@ from torch import Tensor, nn
 
 
 class ProtoNet(nn.Sequential):
+    """Projects an x-vector to 32 values, in which two speakers of one session lie far apart."""
+
     def __init__(self, inputs: int) -> None:
         layers: list[nn.Module] = []
         for width in (128, 64):

@@ -57,6 +57,8 @@ def _named(name: str, layer: nn.Module) -> nn.Module:
 
 
 class VoiceNetwork(nn.Module):
+    """The layers, as they are trained. `VoiceModel` runs them in a session."""
+
     def __init__(self) -> None:
         super().__init__()
         self.mel = _mel_filters()

@@ -11,7 +11,7 @@ from asd_stream.streamer.audio.sources import FileSource, Span
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.validation import validated
 
-_ASSUMED_S = 1800  # For a file that declares no length.
+_ASSUMED_S = 1800  # For the time left: the length of a file that declares none.
 _SECONDS_AN_UTTERANCE = 0.2  # A written utterance costs about as much as this much audio.
 
 

@@ -172,7 +172,7 @@ def _is_transcript(path: Path, reading: ReadOptions) -> bool:
     except tables.NoHeaderError:
         return False
     except (AsdStreamError, OSError):
-        return path.suffix.lower() != ".txt"  # It may be one, so its fault is reported.
+        return path.suffix.lower() != ".txt"  # It may be a damaged transcript, whose fault should be reported.
     return True
 
 

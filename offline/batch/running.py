@@ -20,7 +20,7 @@ from asd_stream.streamer.settings import Settings
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.info import RecordingPart
 
-_SCORING_SHARE = 0.1  # Of a recording's whole cost.
+_SCORING_SHARE = 0.1  # What scoring a recording again costs, as a share of analysing it.
 
 
 def run_jobs(

@@ -107,7 +107,9 @@ def runs_of(utterance: Utterance, language: str | None) -> list[tuple[bool, list
     if not set(waiting) <= set(lowered):
         waiting = lowered
     flags = []
-    for word in reversed(words):  # From the end, since it is the last try at a phrase that counts.
+    for word in reversed(
+        words
+    ):  # Match from the end: of a phrase that is retraced, the last try is the one that counts.
         flags.append(waiting[-1:] == [word.lower()])
         if flags[-1]:
             waiting.pop()

@@ -14,6 +14,8 @@ Timed = tuple[int, int, Utterance]
 
 @dataclass(frozen=True)
 class Document:
+    """What every format's writer is given."""
+
     name: str
     utterances: list[Utterance]
     facts: Facts

@@ -40,6 +40,8 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class Imported:
+    """A human transcript whose speakers have their roles."""
+
     utterances: list[Utterance]
     roles: dict[str, Role]
     """By speaker."""

@@ -61,7 +61,8 @@ def _entries(path: Path, text: str) -> Iterator[tuple[str, str]]:
         if line[0] in "+-=:;" or (initial in initials and line[1:2] in ("", " ", "\t", ":")):
             yield mark, " ".join(parts)
             mark, parts = line[0].upper(), [line[1:].removeprefix(":").strip()]
-        elif (unfinished or mark in "+=") and not re.match(r"[B-HJ-WZ]\s", line):  # That is an undeclared speaker.
+        # A line that begins with a lone capital, other than A, I, X or Y, is an undeclared speaker's.
+        elif (unfinished or mark in "+=") and not re.match(r"[B-HJ-WZ]\s", line):
             parts.append(line)
         else:
             raise InputError(f"{path}, line {number}: should begin with {', '.join(initials)} or one of + - = : ;")

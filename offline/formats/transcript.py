@@ -22,6 +22,8 @@ class Speech:
 
 @dataclass(frozen=True)
 class Line:
+    """One utterance, under the speaker's name that the file uses."""
+
     speaker: str
     speech: Speech
     start_s: float | None = None
@@ -40,6 +42,8 @@ class Speaker:
 
 @dataclass(frozen=True)
 class ParsedTranscript:
+    """What every format's reader returns."""
+
     lines: list[Line]
     speakers: dict[str, Speaker] = field(default_factory=dict)
     language: str | None = None

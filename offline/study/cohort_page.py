@@ -17,7 +17,7 @@ from asd_stream.streamer.events.estimates import NOTICE
 
 _BY_AGE = ("talk_share", "words_per_turn", "mlu_words", "mattr_50")
 _LISTED = ("utterances", "talk_share", "words_per_turn", "mlu_words", "latency_s")
-_GOLDEN = 0.618034  # Steps of this spread any number of dots evenly across a strip.
+_GOLDEN = 0.618034  # Stepping by the golden ratio spreads any number of dots evenly across a strip.
 
 
 @dataclass(frozen=True)

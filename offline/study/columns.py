@@ -16,6 +16,8 @@ from asd_stream.streamer.storage.files import write_csv
 
 @dataclass(frozen=True)
 class Column:
+    """One column of the table: its row in the dictionary, and how to get its value."""
+
     name: str
     kind: str
     unit: str

@@ -55,6 +55,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Flag:
+    """A reason to look closer at a session before using its numbers."""
+
     name: str
     meaning: str
     raised: Callable[[Entry], object]

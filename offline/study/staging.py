@@ -11,6 +11,8 @@ WORK = ".work"
 
 
 class Stage:
+    """The place, in the study's `.work` folder, where one session's new version is built."""
+
     def __init__(self, target: Path) -> None:
         self._target, self._place = target, target.parent / WORK / target.name
         self.new, self._old = self._place / "new", self._place / "old"

@@ -80,6 +80,8 @@ class Row:
 
 @dataclass
 class Table:
+    """The rows under a header. What some cells prove, such as a decimal comma, settles what others mean."""
+
     path: Path
     header: list[str]
     headings: dict[str, str]
@@ -217,7 +219,9 @@ def _separations(path: Path, text: str) -> dict[str, Callable[..., _Lines]]:
     def lines(separator: str, *, strict: bool) -> _Lines:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
         if strict and separator == "\t" and not re.search(r'(^|\t)"([^"\t]|"")*"(\t|$)', text, re.MULTILINE):
-            reader = csv.reader(io.StringIO(text), delimiter=separator, quoting=csv.QUOTE_NONE)  # Plain TSV.
+            reader = csv.reader(
+                io.StringIO(text), delimiter=separator, quoting=csv.QUOTE_NONE
+            )  # Here a quotation mark is text.
         number = 0
         try:
             for number, cells in enumerate(reader, 1):

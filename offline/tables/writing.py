@@ -12,7 +12,9 @@ def write_xlsx(path: Path, sheets: Mapping[str, tuple[Sequence[str], Rows]]) -> 
     import xlsxwriter
 
     content = io.BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True}) as workbook:  # Or the text would pass through temp files.
+    with xlsxwriter.Workbook(
+        content, {"in_memory": True}
+    ) as workbook:  # By default, the text would pass through temporary files.
         bold = workbook.add_format({"bold": True})
         for name, (header, rows) in sheets.items():
             sheet = workbook.add_worksheet(name)

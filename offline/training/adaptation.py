@@ -62,7 +62,7 @@ def adapt_bert(
     model.train()
     for start in tracked(range(0, len(order), _BATCH), "Adapting BERT"):
         batch = batch_of(order[start : start + _BATCH])
-        if (batch["labels"] != _UNMASKED).any():  # Otherwise the loss is 0 / 0.
+        if (batch["labels"] != _UNMASKED).any():  # With no token masked, the loss would be 0 / 0.
             optimiser.zero_grad()
             model(**batch).loss.backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1)

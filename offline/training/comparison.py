@@ -28,6 +28,8 @@ Columns = Mapping[str, Sequence[Floats]]
 
 @dataclass(frozen=True)
 class Compared:
+    """One row of the comparison: a level and its streams, with their scores."""
+
     level: str
     streams: str
     order: TurnOrder | None

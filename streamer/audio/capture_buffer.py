@@ -13,7 +13,7 @@ from asd_stream.models.audio import RATE, Floats, to_pcm, to_seconds
 from asd_stream.streamer.events.capture import Alarm, Gap
 
 MOST_IN_MEMORY = 20 * 60 * RATE
-_SYNC_EVERY = 5 * RATE  # What a flat battery can cost. A killed program loses nothing that was written.
+_SYNC_EVERY = 5 * RATE  # So a power cut loses at most this much. A killed program loses nothing that was written.
 _HEADER = struct.Struct("<4sI4s4sIHHIIHH4sI")
 
 
@@ -90,6 +90,6 @@ class CaptureBuffer:
             )
             self._on_event(Alarm(kind="overflow", active=dropping, at_s=to_seconds(self.written), message=message))
         with self._lock:
-            # Silence that takes no memory keeps the clock true.
+            # Dropped audio is replaced by a view of one zero, which takes no memory and keeps later times true.
             self._memory.append(np.broadcast_to(np.float32(0), samples.shape) if dropping else samples.copy())
             self._in_memory += len(samples) * (not dropping)

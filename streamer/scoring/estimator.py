@@ -142,7 +142,7 @@ class Estimator:
         last, count = self._steps[-1], len(self._steps)
         _, items = self._after(count)
         if self._card.rests_on == "balance":
-            return {"items": items, "rests_on": measures and _balance_of_talk(measures, count, *last.words)}
+            return {"items": items, "rests_on": measures and _balance_of_talk(measures, *last.words)}
         attention = np.array([step.attention for step in self._steps])[..., [ITEMS.index(item) for item in items]]
         shares = (attention / attention.sum(0)).mean((1, 2))
         weights = []
@@ -158,7 +158,7 @@ class Estimator:
         }
 
 
-def _balance_of_talk(measures: Measures, exchanges: int, adult_read: int, child_read: int) -> str:
+def _balance_of_talk(measures: Measures, adult_read: int, child_read: int) -> str:
     """It quotes the measures that stand beside it on the page, and says so if the model read less than they count."""
     sides = measures.child, measures.adult
     child, adult = (side["words"]["value"] or 0 for side in sides)
@@ -170,8 +170,8 @@ def _balance_of_talk(measures: Measures, exchanges: int, adult_read: int, child_
     if (child_read, adult_read) == (child, adult):
         return balance
     return (
-        f"{balance} The model reads only the {exchanges} exchanges, which hold {child_read:,} of the child's "
-        f"{child:,} words and {adult_read:,} of the adult's {adult:,}."
+        f"{balance} Only words in exchanges reach the model: {child_read:,} of the child's {child:,}, "
+        f"and {adult_read:,} of the adult's {adult:,}."
     )
 
 

@@ -93,8 +93,8 @@ class Review:
         try:
             self._inbox.serve(_QUIET_START_S)
             if not self._quitting:
-                self._owner.analysis.update_measures()  # It mends a crash's gaps, and makes the first correction quick.
-                with suppress(InputError, OSError):
+                self._owner.analysis.resume()
+                with suppress(InputError, OSError):  # Begin to decode the audio, if there is any.
                     self.audio()
             while not self._quitting:
                 self._step()

@@ -34,4 +34,4 @@ def test_the_estimate_says_how_many_words_lie_outside_the_exchanges(talk, models
         talk(opening, *[("adult", "Where did you go next?"), ("child", "I went home.")] * 10), models.score
     )
     assert "the child said 50% of the words" in state.estimates.latest.rests_on
-    assert "hold 30 of the child's 50 words and 50 of the adult's 50" in state.estimates.latest.rests_on
+    assert "reach the model: 30 of the child's 50, and 50 of the adult's 50" in state.estimates.latest.rests_on

@@ -81,6 +81,8 @@ class CodeRow:
 
 @dataclass(frozen=True)
 class CodeTable:
+    """The examiners' codes, a row for each session."""
+
     headings: dict[str, str]
     """Each field that was found, with the heading or headings it is read from."""
     scored: list[CodeRow]

@@ -55,6 +55,8 @@ class ScoredSession:
 
 @dataclass(frozen=True)
 class Cohort:
+    """The sessions that a model is trained or evaluated on."""
+
     sessions: Sequence[ScoredSession]
     left_out: Sequence[str] = ()
     """A line for each session or row that was given and is not used, with the reason."""

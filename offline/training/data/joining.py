@@ -21,6 +21,8 @@ _VISIT_IN_TABLE = "visit", "session"  # A column headed "session" numbers the vi
 
 @dataclass(frozen=True)
 class Match:
+    """A session, by its name, and its row of codes."""
+
     session: str
     participant: str
     label: CodeRow

@@ -23,6 +23,8 @@ _CHECK_EVERY = 10
 
 @dataclass(frozen=True)
 class TrainingExample:
+    """One session's streams and codes."""
+
     participant: str
     streams: Streams
     codes: Doubles  # (items,), NaN where missing
@@ -103,7 +105,8 @@ def _train(
 def _stretches(lengths: Tensor, stretch: int) -> tuple[Tensor, Tensor]:
     """A run of exchanges from each session, (sessions, stretch), and which of them lie inside it."""
     width = min(stretch or int(lengths.max()), int(lengths.max()))
-    starts = (torch.rand(len(lengths)) * (lengths + width) - width).long()  # The ends are drawn as often as the middle.
+    # Starts are drawn past both ends and then moved inside, so a session's ends are seen as often as its middle.
+    starts = (torch.rand(len(lengths)) * (lengths + width) - width).long()
     places = starts.minimum(lengths - width).clamp(min=0)[:, None] + torch.arange(width)
     return places, places < lengths[:, None]
 

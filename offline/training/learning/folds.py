@@ -17,6 +17,8 @@ Indices = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class FoldSplit:
+    """One fold of cross-validation: the sessions to learn from, and those to predict."""
+
     repeat: int
     fold: str
     train: Indices

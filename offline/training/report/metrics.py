@@ -85,7 +85,8 @@ def chance_limit(participants: int) -> float:
 
 def _spearman(first: Doubles, second: Doubles, counts: Doubles) -> Doubles:
     """For each row of `counts`, (resamples, sessions), the correlation with each session repeated that often."""
-    ranks = [counts @ np.sign(values - values[:, None]) for values in (first, second)]  # These average 0.
+    # Ranks, already centred: how many values lie on one side of each, less how many lie on the other.
+    ranks = [counts @ np.sign(values - values[:, None]) for values in (first, second)]
     spread = np.sqrt((counts * ranks[0] ** 2).sum(1) * (counts * ranks[1] ** 2).sum(1))
     return np.asarray((counts * ranks[0] * ranks[1]).sum(1) / np.maximum(spread, 1e-12))
 

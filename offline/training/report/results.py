@@ -31,6 +31,8 @@ class ScoringPoints:
 
 @dataclass(frozen=True)
 class Results:
+    """The scores of a model and of its baselines, for the report."""
+
     sessions: int
     participants: int
     whole: dict[str, ByItem]
@@ -59,7 +61,8 @@ def scoring_points(sessions: Sequence[ScoredSession]) -> ScoringPoints:
     else:
         clocks = [np.arange(1, len(each) + 1, dtype=np.float64) for each in ends]
     typical = np.median([clock[-1] for clock in clocks])
-    first = np.median([clock[FEWEST_EXCHANGES - 1] for clock in clocks])  # Sooner, only an untypical few would count.
+    # Before this point most sessions have no estimate yet, and the few that do are not typical.
+    first = np.median([clock[FEWEST_EXCHANGES - 1] for clock in clocks])
     values = tuple(value for value in (_MINUTES if timed else _EXCHANGES) if first <= value < typical)
     counts = np.array([np.searchsorted(clock, [*values, np.inf], "right") for clock in clocks])
     return ScoringPoints("minutes" if timed else "exchanges", values, np.where(counts >= FEWEST_EXCHANGES, counts, 0))
