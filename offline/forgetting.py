@@ -11,6 +11,7 @@ from asd_stream.models.errors import InputError
 from asd_stream.offline.study.folder import holding, is_study, rewrite_study
 from asd_stream.streamer.participants import participant_key
 from asd_stream.streamer.storage.folder import INFO, SessionFolder
+from asd_stream.streamer.storage.recordings import is_replaced
 
 _MODEL_CARDS = ("model.json", "speaker-model.json")
 
@@ -66,7 +67,8 @@ def _look_at_session(folder: SessionFolder, wanted: str, found: Findings) -> Non
     )
     if participant and participant_key(participant) == wanted:
         found.sessions.append(folder)
-        found.originals += [Path(each.path) for each in folder.info().audio]
+        info = folder.info()
+        found.originals += [Path(each.path) for each in info.audio if not is_replaced(each, info)]
         found.studies |= {parent for parent in folder.path.parents[:3] if is_study(parent)}
 
 

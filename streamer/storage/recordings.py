@@ -27,14 +27,15 @@ def missing_audio(folder: SessionFolder) -> str | None:
         path = Path(part.path)
         if not path.is_file():
             return f"The recording {path.name} has moved. Give its new place with --audio."
-        if _is_replaced(part, info):
+        if is_replaced(part, info):
             return f"{path.name} is no longer the recording that was analysed. Give that one with --audio."
     return None if info.audio else "This session has no audio."
 
 
-def _is_replaced(part: RecordingPart, info: SessionInfo) -> bool:
-    """Cameras reuse file names, so the file at a session's path may by now be another child's."""
-    path = Path(part.path)
+def is_replaced(part: RecordingPart, info: SessionInfo) -> bool:
+    """Whether another file now has the part's path. Cameras reuse names, so it may be another child's recording."""
+    if not (path := Path(part.path)).is_file():
+        return False
     if part.fingerprint:
         return quick_digest(path) != part.fingerprint
     hashed = info.batch.recordings if info.batch else ()
@@ -56,8 +57,9 @@ def relocate_audio(store: SessionStore, path: Path) -> None:
     if not moved:
         raise InputError(f"{folder.path} was not made from a recording named {path.name}.")
     length_s = replace(moved[0].span, path=path).measured()[1]
-    renamed = Path(moved[0].path).name != path.name
-    if renamed and ended and ended.duration_s and length_s:  # Another child's recording must not stand in for it.
+    # A copy in another format will do, but another child's recording must not stand in for it.
+    unproven = len(parts) == 1 and moved[0].fingerprint != quick_digest(path)
+    if unproven and ended and ended.duration_s and length_s:
         spare_s = length_s - ended.duration_s
         if spare_s < -_SAME_LENGTH_S or (spare_s > _SAME_LENGTH_S and not ended.cut_short):
             raise InputError(

@@ -5,6 +5,7 @@ import os
 import pytest
 import soundfile
 
+from asd_stream.offline.forgetting import find
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.recordings import missing_audio
 
@@ -40,6 +41,8 @@ def test_a_new_recording_at_an_old_path_is_a_new_session(
     assert columns(rows_of(study / "sessions.csv"), "participant") == [codes[:1], codes[1:]]
     assert "no longer the recording" in missing_audio(SessionFolder.open(study / "REC001"))
     assert "1 unchanged" in run(codes[1]).err
+    if codes == ("P01", "P02"):
+        assert [find(code, [study]).originals for code in codes] == [[], [path]]
     kept = command("batch", short("archive/first.wav", 6), "--out", study, *QUICK)
     assert ("1 unchanged" in kept.err, missing_audio(SessionFolder.open(study / "REC001"))) == (True, None)
 

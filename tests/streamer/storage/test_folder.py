@@ -53,9 +53,9 @@ def test_a_folder_of_the_first_format_opens_whole_in_review(folder):
 
 
 def test_only_a_recording_of_the_same_length_can_stand_in_for_one_that_has_moved(folder, tmp_path):
-    for name, length_s in (("other.wav", 9), ("renamed.wav", 16)):
-        soundfile.write(tmp_path / name, np.zeros(8_000 * length_s), 8_000)
-    for wrong, cause in ((tmp_path / "other.wav", "not its recording"), (folder.summary, "not audio")):
+    for name, length_s in ((DEMO.name, 9), ("renamed.wav", 16)):
+        soundfile.write(tmp_path / name, np.zeros(8_000 * length_s), 8_000, format="WAV")
+    for wrong, cause in ((tmp_path / DEMO.name, "not its recording"), (folder.summary, "not audio")):
         with pytest.raises(InputError, match=cause):
             Review.open(folder.path, audio=wrong)
     assert [each.path.name for each in recordings_of(folder)] == [DEMO.name]
