@@ -7,13 +7,12 @@ from asd_stream.models.errors import InputError
 from asd_stream.streamer.analysis import Analysis
 from asd_stream.streamer.asr.scheduling import BatchScheduler
 from asd_stream.streamer.audio.reading import blocks_of, with_silences
+from asd_stream.streamer.audio.wav import HEADER_BYTES
 from asd_stream.streamer.engine import Engine
 from asd_stream.streamer.loading import load_models
 from asd_stream.streamer.settings import Settings, stored_settings
 from asd_stream.streamer.storage.recordings import recordings_of, source_of
 from asd_stream.streamer.storage.store import SessionStore
-
-_EMPTY_WAV_BYTES = 44
 
 
 def finish_session(path: Path, asr_model: str | None = None) -> int:
@@ -30,7 +29,7 @@ def finish_session(path: Path, asr_model: str | None = None) -> int:
 
 def _analyse_the_rest(store: SessionStore, settings: Settings) -> None:
     folder = store.folder
-    empty = folder.audio.exists() and folder.audio.stat().st_size <= _EMPTY_WAV_BYTES
+    empty = folder.audio.exists() and folder.audio.stat().st_size <= HEADER_BYTES
     source = source_of(folder) if recordings_of(folder) and not empty else None
     models, analysis = load_models(settings), Analysis(store.log, store.evidence)
     channels = source.channels if source else 1

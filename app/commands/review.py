@@ -43,7 +43,7 @@ def run(options: Namespace) -> None:
         # Closing brings the files up to date. A closed terminal signals more than once, and must not cut that short.
         with handling_signals(lambda: signal.raise_signal(signal.SIGINT), lambda: None):
             stack.close()
-        _update_study(options.folder.resolve())
+    _update_study(options.folder.resolve())
 
 
 def _update_study(folder: Path) -> None:

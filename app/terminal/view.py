@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.live import Live
@@ -20,9 +19,6 @@ from asd_stream.streamer.storage.report import clock
 from asd_stream.terminal.formatting import estimates_panel, printable, role_text, words_text
 from asd_stream.terminal.keyboard import Keyboard
 
-if TYPE_CHECKING:
-    pass
-
 _COLOURS = {"child": "cyan", "adult": "yellow", "other": "magenta"}
 _TYPED: dict[str, Command] = {
     "swap": RolesSwapped(),
@@ -34,7 +30,7 @@ _TYPED: dict[str, Command] = {
 
 
 @contextmanager
-def show_live(session: "SessionRun", url: str) -> Iterator[None]:
+def show_live(session: SessionRun, url: str) -> Iterator[None]:
     view = View(session, url)
     with view.keyboard.listening(), Live(view, screen=True, refresh_per_second=2):
         yield
@@ -45,7 +41,7 @@ def show_live(session: "SessionRun", url: str) -> Iterator[None]:
 class View:
     """The whole screen, which rich draws twice a second on a thread of its own. It follows the session's log."""
 
-    def __init__(self, session: "SessionRun", url: str) -> None:
+    def __init__(self, session: SessionRun, url: str) -> None:
         self._session, self._url = session, url
         self._reader = LogReader(session.handle.lines)
         self._level: Level | None = None

@@ -102,7 +102,9 @@ def place_jobs(jobs: Sequence[Job], study: Path, language: str) -> list[Placemen
     unclaimed, origins, placed = every.copy(), list(map(origin_of, jobs)), dict[int, Placement]()
     for is_likely in _LIKELY:
         for at, (job, origin) in enumerate(zip(jobs, origins, strict=True)):
-            likely = (each for each in unclaimed if at not in placed and is_likely(job, origin, each))
+            if at in placed:
+                continue
+            likely = (each for each in unclaimed if is_likely(job, origin, each))
             if made := next((each for each in likely if _fits(job, each)), None):
                 placed[at] = Placement(_with_what_was_known(job, made, language), made.folder.path)
                 unclaimed.remove(made)

@@ -16,7 +16,8 @@ from asd_stream.streamer.storage.info import BatchOrigin, BatchStamp, HashedFile
 
 Due = Literal["nothing", "scoring", "everything"]
 
-_ROLE_HINTS = {"first_speaker", "channels", "voices"}  # Facts that change the analysis, and not only its labelling.
+# The facts that help to tell the roles. They go into the `roles` digest, so a change to one redoes the analysis.
+_ROLE_HINTS = {"first_speaker", "channels", "voices"}
 
 
 @dataclass(frozen=True)

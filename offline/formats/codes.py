@@ -107,9 +107,8 @@ def runs_of(utterance: Utterance, language: str | None) -> list[tuple[bool, list
     if not set(waiting) <= set(lowered):
         waiting = lowered
     flags = []
-    for word in reversed(
-        words
-    ):  # Match from the end: of a phrase that is retraced, the last try is the one that counts.
+    # Match from the end: of a phrase that is retraced, the last try is the one that counts.
+    for word in reversed(words):
         flags.append(waiting[-1:] == [word.lower()])
         if flags[-1]:
             waiting.pop()

@@ -219,9 +219,8 @@ def _separations(path: Path, text: str) -> dict[str, Callable[..., _Lines]]:
     def lines(separator: str, *, strict: bool) -> _Lines:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
         if strict and separator == "\t" and not re.search(r'(^|\t)"([^"\t]|"")*"(\t|$)', text, re.MULTILINE):
-            reader = csv.reader(
-                io.StringIO(text), delimiter=separator, quoting=csv.QUOTE_NONE
-            )  # Here a quotation mark is text.
+            # No cell is quoted whole, so a quotation mark is text.
+            reader = csv.reader(io.StringIO(text), delimiter=separator, quoting=csv.QUOTE_NONE)
         number = 0
         try:
             for number, cells in enumerate(reader, 1):

@@ -12,9 +12,8 @@ def write_xlsx(path: Path, sheets: Mapping[str, tuple[Sequence[str], Rows]]) -> 
     import xlsxwriter
 
     content = io.BytesIO()
-    with xlsxwriter.Workbook(
-        content, {"in_memory": True}
-    ) as workbook:  # By default, the text would pass through temporary files.
+    # By default, the text would pass through temporary files.
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as workbook:
         bold = workbook.add_format({"bold": True})
         for name, (header, rows) in sheets.items():
             sheet = workbook.add_worksheet(name)

@@ -81,8 +81,7 @@ def segment_of(utterance: Utterance, audio: Floats, lead: int = 0) -> Segment:
 
 
 def _clip(segment: Segment) -> Clip:
-    speech = slice(segment.lead, segment.lead + segment.end - segment.start)
-    return Clip(segment.audio, speech, segment.voice, segment.voiced_s)
+    return Clip(segment.audio, segment.speech, segment.voice, segment.voiced_s)
 
 
 def _on_session_clock(word: TimedWord, segment: Segment, clip_start: int) -> Word:

@@ -1,7 +1,6 @@
 """A microphone's audio on its way to the engine: through the session's WAV file, or else through memory."""
 
 import os
-import struct
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -10,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from asd_stream.models.audio import RATE, Floats, to_pcm, to_seconds
+from asd_stream.streamer.audio.wav import HEADER_BYTES, wav_header
 from asd_stream.streamer.events.capture import Alarm, Gap
 
 MOST_IN_MEMORY = 20 * 60 * RATE
 _SYNC_EVERY = 5 * RATE  # So a power cut loses at most this much. A killed program loses nothing that was written.
-_HEADER = struct.Struct("<4sI4s4sIHHIIHH4sI")
 
 
 class CaptureBuffer:
@@ -50,7 +49,7 @@ class CaptureBuffer:
         with self._lock:
             if self._file and self._read < self._on_disk:
                 count = min(most, self._on_disk - self._read)
-                self._file.seek(_HEADER.size + 2 * self._channels * self._read)
+                self._file.seek(HEADER_BYTES + 2 * self._channels * self._read)
                 self._read += count
                 pcm = np.frombuffer(self._file.read(2 * self._channels * count), "<i2")
                 return np.asarray(pcm.reshape(-1, self._channels) / 32768, np.float32)
@@ -66,15 +65,13 @@ class CaptureBuffer:
 
     def _to_disk(self, samples: Floats) -> None:
         assert self._file
-        width = 2 * self._channels
-        data, size = memoryview(to_pcm(samples).tobytes()), width * (self._on_disk + len(samples))
-        form = (b"WAVE", b"fmt ", 16, 1, self._channels, RATE, RATE * width, width, 16, b"data")
+        data = memoryview(to_pcm(samples).tobytes())
         with self._lock:
-            self._file.seek(_HEADER.size + width * self._on_disk)
+            self._file.seek(HEADER_BYTES + 2 * self._channels * self._on_disk)
             while data:
                 data = data[self._file.write(data) :]
             self._file.seek(0)
-            self._file.write(_HEADER.pack(b"RIFF", 36 + size, *form, size))
+            self._file.write(wav_header(self._on_disk + len(samples), self._channels))
             self._on_disk += len(samples)
         if self._on_disk % _SYNC_EVERY < len(samples):
             os.fsync(self._file.fileno())

@@ -52,10 +52,15 @@ def clips_of(blocks: Iterator[Floats], spans: Iterable[tuple[int, int]]) -> Iter
 
 def utterance_clips(blocks: Iterator[Floats], utterances: Iterable[Utterance]) -> Iterator[tuple[Utterance, Floats]]:
     """Each utterance that has times and audio, with that audio. The blocks are read to their end."""
-    timed = sorted((each for each in utterances if each.end_s), key=samples_of)
+    timed = in_time_order(utterances)
     clips = clips_of(blocks, map(samples_of, timed))
     yield from ((utterance, clip) for utterance, clip in zip(timed, clips, strict=True) if len(clip))
     deque(blocks, maxlen=0)
+
+
+def in_time_order(utterances: Iterable[Utterance]) -> list[Utterance]:
+    """Those that have times, in the order that `clips_of` needs."""
+    return sorted((each for each in utterances if each.end_s), key=samples_of)
 
 
 def samples_of(utterance: Utterance) -> tuple[int, int]:

@@ -31,8 +31,13 @@ class Segment:
     """The engine fills in these two: the utterance's id, and its embedding."""
 
     @property
+    def speech(self) -> slice:
+        """The samples of `audio` that are not padding."""
+        return slice(self.lead, self.lead + self.end - self.start)
+
+    @property
     def unpadded(self) -> Floats:
-        return self.audio[self.lead : self.lead + self.end - self.start]
+        return self.audio[self.speech]
 
     @property
     def sample(self) -> VoiceSample:

@@ -10,7 +10,7 @@ from asd_stream.models.asr.recogniser import Recogniser
 from asd_stream.models.audio import to_samples
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.asr.transcription import Transcriber, segment_of
-from asd_stream.streamer.audio.reading import clips_of, mono_of, samples_of, with_silences
+from asd_stream.streamer.audio.reading import clips_of, in_time_order, mono_of, samples_of, with_silences
 from asd_stream.streamer.events.transcript import Language, Retranscribed, Utterance
 from asd_stream.streamer.loading import load_recogniser
 from asd_stream.streamer.session.owner import SessionOwner
@@ -65,7 +65,7 @@ def transcribe_again(
 
 def _padded_spans(state: SessionState) -> list[tuple[Utterance, tuple[int, int]]]:
     """The utterances whose words are the machine's, each with its samples and a little more, short of a neighbour."""
-    timed = sorted((each for each in state.utterances if each.end_s), key=samples_of)
+    timed = in_time_order(state.utterances)
     spans, found = [(0, 0), *map(samples_of, timed), (sys.maxsize, sys.maxsize)], []
     for each, before, (start, end), after in zip(timed, spans, spans[1:], spans[2:], strict=False):
         if each.kind == "speech" and each.tokens is None and each.id not in state.decisions.edited:

@@ -7,7 +7,7 @@ import numpy as np
 
 from asd_stream.models.acoustics import CEPSTRA, FRAMES_PER_S, describe
 from asd_stream.models.audio import Floats
-from asd_stream.streamer.audio.reading import clips_of, samples_of
+from asd_stream.streamer.audio.reading import clips_of, in_time_order, samples_of
 from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.storage.evidence import Evidence
 
@@ -24,7 +24,7 @@ class AudioCheck:
     """
 
     def __init__(self, blocks: Iterator[Floats], first_version: Iterable[Utterance], evidence: Evidence) -> None:
-        self._unchecked = deque(sorted((each for each in first_version if each.end_s), key=samples_of))
+        self._unchecked = deque(in_time_order(first_version))
         self._clips = clips_of(blocks, [samples_of(each) for each in self._unchecked])
         self._evidence = evidence
         self._changed: list[tuple[int, int]] = []

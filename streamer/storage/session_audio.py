@@ -1,8 +1,6 @@
 """A stored session's audio as one WAV file, any part of which can be read, for listening in review."""
 
-import io
 import threading
-import wave
 from collections.abc import Sequence
 from contextlib import closing, suppress
 
@@ -10,11 +8,11 @@ from asd_stream.models.audio import RATE, to_pcm, to_samples
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.audio.reading import mono_of, with_silences
 from asd_stream.streamer.audio.sources import FileSource
+from asd_stream.streamer.audio.wav import HEADER_BYTES, wav_header
 from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.recordings import source_of
 
-_HEADER_BYTES = 44
 _UNASKED_BYTES = 2 * 2 * 3600 * RATE  # Up to two hours are decoded before anybody asks for them.
 
 
@@ -27,9 +25,10 @@ class SessionAudio:
 
     def __init__(self, folder: SessionFolder, state: SessionState) -> None:
         source = source_of(folder)
-        self.size = _HEADER_BYTES + 2 * to_samples((state.ended and state.ended.duration_s) or source.duration_s or 0)
+        samples = to_samples((state.ended and state.ended.duration_s) or source.duration_s or 0)
+        self.size = HEADER_BYTES + 2 * samples
         """Of the WAV file, in bytes."""
-        self._wav = bytearray(_header((self.size - _HEADER_BYTES) // 2))
+        self._wav = bytearray(wav_header(samples))
         self._wanted, self._ended = _UNASKED_BYTES, False
         self._progress = threading.Condition()
         # A recording outside the folder still holds what was paused or redacted.
@@ -67,11 +66,3 @@ class SessionAudio:
         with self._progress:
             self._ended = True
             self._progress.notify_all()
-
-
-def _header(samples: int) -> bytes:
-    header = io.BytesIO()
-    with wave.open(header, "wb") as file:
-        file.setparams((1, 2, RATE, samples, "NONE", ""))
-        file.writeframesraw(b"")
-        return header.getvalue()  # Closing would set the length to what was written.
