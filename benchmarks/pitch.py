@@ -26,7 +26,7 @@ if __name__ == "__main__":
         rows = list(csv.DictReader(table, delimiter="\t"))[7::20]  # One sentence of each speaker.
     spans = [(row["file"], to_samples(float(row["start_s"])), to_samples(float(row["end_s"]))) for row in rows]
     clips = [soundfile.read(folder / name, start=start, stop=stop, dtype="float32")[0] for name, start, stop in spans]
-    praat = [parselmouth.SessionAudio(clip, RATE).to_pitch(0.01, 75, 600).selected_array["frequency"] for clip in clips]
+    praat = [parselmouth.Sound(clip, RATE).to_pitch(0.01, 75, 600).selected_array["frequency"] for clip in clips]
     ours = [describe(clip)[:, PITCH] for clip in clips]
     errors = np.abs(np.subtract(*([level_and_range(track) for track in tracks] for tracks in (ours, praat))))
     level, span = np.percentile(errors, [50, 90], axis=0).T.round(1)
