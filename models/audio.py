@@ -22,6 +22,11 @@ def finite(audio: ArrayLike) -> Floats:
     return np.ascontiguousarray(np.clip(np.nan_to_num(audio, posinf=0, neginf=0), -4, 4), np.float32)
 
 
+def at_usual_level(audio: Floats) -> Floats:
+    """One person's speech at 26 dB below full scale, so that a quiet voice is heard as a loud one would be."""
+    return np.asarray(audio * (0.05 / (audio.std() + 1e-6)), np.float32)
+
+
 def to_pcm(audio: Floats) -> NDArray[np.int16]:
     """Cast to 16 bits. Clipping comes first, since a sample of exactly 1.0 would wrap around."""
     return np.clip(np.rint(audio * 32768), -32768, 32767).astype(np.int16)

@@ -1,83 +1,88 @@
 """What each voice model's outputs mean. The values belong to the weights, and lie beside them."""
 
 import tomllib
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, RootModel
 
 from asd_stream.models.checkpoints import BUNDLED
 
 Array = NDArray[np.floating[Any]]
+Signs = Mapping[str, Array | float]
+VOICE_FOLDER = BUNDLED / "voice"
 
 
 class _Calibration(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class SegmentingCalibration(_Calibration):
-    """When the segmenter believes in a change of speaker, in a voice, and in two voices at once."""
+class Weights(RootModel[dict[str, float]]):
+    """A logistic model: the log-odds that one unit of each named sign adds, and a `bias`."""
 
-    unlike: float
-    """Below this likeness, the two sides of a possible change are more likely two voices than one."""
-    change_log_odds: float
-    """A segment is cut where the log-odds of a change pass this."""
-    no_voice: float
-    """A sound is dropped when the probability that it holds no voice passes this."""
-    no_voice_brief: float
-    """The same for a brief sound, which may be a sneeze that the speech detector took for a syllable."""
-    two_voices_throughout: float
-    """Past this probability of two voices over a whole segment, no prototype learns from it."""
-    two_voices_anywhere: float
-    """Past this probability of two voices in any part of a segment, it is marked as overlapped."""
+    def log_odds(self, signs: Signs) -> Array:
+        """Signs that it has no weight for are passed over."""
+        return np.asarray(sum(weight * {**signs, "bias": 1}[name] for name, weight in self.root.items()))
+
+
+class SegmentingCalibration(_Calibration):
+    """When the segmenter believes in speech, and in a change of speaker."""
+
+    speech: Weights
+    """That a sound is speech, from the detectors' opinions of it."""
+    change: Weights
+    """That the speaker changes at one point, from the voices on its two sides and from pyannote."""
+    change_by_voice: Weights
+    """The same without pyannote, which is asked only where this makes a change likely."""
 
 
 class EmbeddingCalibration(_Calibration):
-    """What the cosines of one embedder mean. Likeness is the cosine between two voices with the noise taken out."""
+    """What the distances of one embedder mean. A distance is 1 less a cosine.
 
-    noise_floor: float
-    noise_s: float
-    """An embedding of t seconds has `noise_floor + noise_s / t` of noise for each unit of signal."""
-    most_sharpness: float
-    half_sharpness_s: float
-    """A unit of cosine is worth up to `most_sharpness` in log-odds, and half of that after this much speech."""
-    one_voice: float
-    """Groups of utterances with at least this likeness are merged."""
-    two_voices: float
-    doubt_s: float
-    """A group of t seconds is a voice of its own below a likeness of `two_voices - doubt_s / t` to all the others."""
+    A room, its noise and the microphone make all of a session's voices more alike, so distances are measured in units
+    of the session's own scatter: how far a long utterance lies from its voice.
+    """
+
+    usual_scatter: float
+    """Assumed until a session has shown its own."""
+    half_weight_s: float
+    """An utterance of this length lies twice as far from its voice as a long one."""
+    sharpness: float
+    """The log-odds that one scatter is worth."""
+    link: float
+    """What it is worth that pyannote takes two utterances for one speaker's, where it parts the voices perfectly."""
     stranger: float
-    """While only one voice is known, an utterance less like it than this is taken for another person's."""
-    dialogue_from: float
-    dialogue_until: float
-    """Two groups that answer each other's questions are two voices. Over this range of likeness that takes ever more
-    evidence, and beyond it none is enough."""
-    enrolled_absent: float
-    """If no voice has this cosine to an enrolled one, the enrolled person has probably not spoken yet."""
-    enrolled_sharpness: float
-    """Log-odds for each unit of cosine to an enrolled voice."""
+    """An utterance this many scatters from a voice is as likely to be somebody else's."""
+    second_voice: Weights
+    """That a session's two groups of utterances are two people's."""
+    second_voice_by_sound: Weights
+    """The same by the embeddings alone, since pyannote and the age judge can both take a teenager for a woman."""
+    third_voice: Weights
+    """The same of the most alike two, among three groups or more."""
 
     def weight(self, seconds: Array | float) -> Array:
-        """Signal over noise in the embedding of this much speech."""
-        return np.asarray(1 / (self.noise_floor + self.noise_s / np.maximum(seconds, 0.05)))
-
-    def sharpness(self, seconds: Array | float) -> Array:
-        """Log-odds for each unit of cosine, from this much speech."""
-        return np.asarray(self.most_sharpness * np.asarray(seconds) / (seconds + self.half_sharpness_s))
+        """How precise the embedding of this much speech is, from 0 to 1."""
+        return np.asarray((np.asarray(seconds) + 0.01) / (seconds + self.half_weight_s))
 
 
 class AgeCalibration(_Calibration):
-    """How far an age judge's years, and a voice's pitch, tell a child from an adult."""
+    """How far an age judge's years tell a child from an adult."""
 
-    adult_years: float
-    """A voice that sounds this old is as likely the child's as the adult's."""
+    grown_years: float
+    """Older than this, a teenager and an adult sound much the same."""
     per_year: float
-    """Log-odds of being the child, for each year that a voice sounds younger."""
-    per_octave: float
-    """The same for each octave of pitch."""
+    """Log-odds of being the child, for each year that a voice sounds younger than that."""
+    per_grown_year: float
+    """What each year less is worth at any age."""
     half_trust_s: float
     """After this much of a voice, its age counts half."""
+
+    def child_log_odds(self, years: Array, seconds: Array) -> Array:
+        """For each voice. One that has not been heard is taken to sound just grown."""
+        younger = (self.grown_years - years) * seconds / (seconds + self.half_trust_s)
+        return np.asarray(self.per_year * np.logaddexp(0, younger) + self.per_grown_year * younger)
 
 
 class RoleCalibration(_Calibration):
@@ -88,7 +93,7 @@ class RoleCalibration(_Calibration):
 
 
 def _bundled(part: str) -> dict[str, Any]:
-    return tomllib.loads((BUNDLED / "voice" / "calibration" / f"{part}.toml").read_text(encoding="utf-8"))
+    return tomllib.loads((VOICE_FOLDER / "calibration" / f"{part}.toml").read_text(encoding="utf-8"))
 
 
 BUNDLED_SEGMENTING = SegmentingCalibration(**_bundled("segmenting"))

@@ -1,4 +1,4 @@
-"""What the bundled voice network hears in a stretch of audio: whose voice, how old, and how many."""
+"""What the bundled voice network hears in a stretch of audio: whose voice, and how many."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from safetensors.torch import load_file
 
 from asd_stream.models.audio import Floats
-from asd_stream.models.checkpoints import BUNDLED
+from asd_stream.models.voice.calibration import VOICE_FOLDER
 from asd_stream.models.voice.xvector import VOICE_FRAME, VoiceNetwork, power_spectra
 
-WEIGHTS = BUNDLED / "voice" / "weights.safetensors"
+WEIGHTS = VOICE_FOLDER / "weights.safetensors"
 CONTEXT = 16  # Frames on each side that noticeably affect a frame's features.
 
 
@@ -25,7 +25,6 @@ class Impressions:
     """Of unit length: the x-vector beside its ProtoNet projection."""
     voices: Floats
     """The probabilities of no voice, one and two."""
-    ages: Floats
 
 
 @dataclass(frozen=True)
@@ -43,11 +42,13 @@ def side_by_side(xvectors: torch.Tensor, projections: torch.Tensor) -> torch.Ten
 
 
 class VoiceModel:
-    """The bundled network, ready to run. The segmenter, the embedder and the age judge share it, and so its work."""
+    """The bundled network, ready to run. The segmenter and the embedder share it, and so its work."""
 
     def __init__(self, weights: Path = WEIGHTS) -> None:
         self._network = VoiceNetwork()
-        self._network.load_state_dict(load_file(weights))
+        # The file also holds a head that is not used. Voice profiles name it by its digest, so it must not change.
+        stored = load_file(weights)
+        self._network.load_state_dict({name: stored[name] for name in self._network.state_dict()})
         self._network.eval()
 
     @torch.inference_mode()
@@ -69,5 +70,4 @@ class VoiceModel:
             xvectors.numpy(),
             side_by_side(xvectors, self._network.protonet(xvectors)).numpy(),
             self._network.voices(pooled).softmax(1).numpy(),
-            self._network.age(xvectors)[:, 0].numpy(),
         )

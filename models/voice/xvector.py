@@ -66,7 +66,6 @@ class VoiceNetwork(nn.Module):
         self.centre = nn.BatchNorm1d(WIDTH, affine=False)
         self.protonet = ProtoNet(WIDTH)
         self.voices = nn.Sequential(nn.Linear(2 * CHANNELS[-1], 64), nn.ReLU(), nn.Linear(64, 3))
-        self.age = nn.Linear(WIDTH, 1)
 
     def bands(self, power: Tensor) -> Tensor:
         """(batch, hops, bins) to (batch, frames, 2 * BANDS).

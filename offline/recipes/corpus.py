@@ -1,9 +1,9 @@
 """Read the speech and noise that the bundled models are trained on."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import cycle, groupby
 from pathlib import Path
 
 import numpy as np
@@ -12,25 +12,34 @@ import soundfile
 from asd_stream.models.audio import Floats, to_samples
 
 TRAINING_SHARE = 0.6  # Of each noise recording. The rest is kept for measuring.
+FOLDS = ("tuning", "checking", "rest")
 
 
 @dataclass(frozen=True)
 class CorpusClip:
     speaker: str
     age: float | None
+    sex: str
     text: str
     audio: Floats
 
 
-def read_clips(folder: Path) -> Iterator[CorpusClip]:
-    """The clips that `utterances.tsv` lists, in 16 kHz mono files beside it."""
+def read_clips(folder: Path, folds: Collection[str] = FOLDS) -> Iterator[CorpusClip]:
+    """The clips that `utterances.tsv` lists, in 16 kHz mono files beside it.
+
+    The speakers are dealt into the folds in order of age and sex, so that each fold has a third of every kind.
+    """
     with (folder / "utterances.tsv").open(encoding="utf-8", newline="") as table:
         rows = list(csv.DictReader(table, delimiter="\t"))
+    speakers = sorted({(float(row["age"] or 0), row["sex"], row["speaker"]) for row in rows})
+    wanted = {speaker for (*_, speaker), fold in zip(speakers, cycle(FOLDS)) if fold in folds}
+    rows = [row for row in rows if row["speaker"] in wanted]
     for name, group in groupby(rows, key=lambda row: row["file"]):
         audio, _ = soundfile.read(folder / name, dtype="float32")
         for row in group:
             samples = audio[to_samples(float(row["start_s"])) : to_samples(float(row["end_s"]))]
-            yield CorpusClip(row["speaker"], float(row["age"]) if row["age"] else None, row["text"], samples)
+            age = float(row["age"]) if row["age"] else None
+            yield CorpusClip(row["speaker"], age, row["sex"], row["text"], samples)
 
 
 def read_sounds(data: Path) -> dict[str, Floats]:

@@ -1,6 +1,7 @@
 """Training episodes for the voice network: several speakers heard in one simulated room, by one microphone."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -28,19 +29,17 @@ def _pitch_shift(factor: float) -> Tensor:
 
 
 class Episodes:
-    def __init__(self, data: Path, seed: int) -> None:
+    def __init__(self, data: Path, seed: int, folds: Collection[str]) -> None:
         self.random = np.random.default_rng(seed)
         clips = defaultdict(list)
-        self.ages: dict[int, float] = {}
         ages = {}
-        for clip in (*read_clips(data / "voices"), *read_clips(data / "more-voices")):
+        for clip in (*read_clips(data / "voices", folds), *read_clips(data / "more-voices", folds)):
             clips[clip.speaker].append(without_pauses(clip.audio))
             ages[clip.speaker] = clip.age
         self.speech: list[Floats] = []
         kinds = []
         for speaker, parts in clips.items():
-            if (age := ages[speaker]) is not None:
-                self.ages[len(self.speech)] = age
+            age = ages[speaker]
             for speed in SPEEDS:
                 self.speech.append(soxr.resample(np.concatenate(parts), RATE * speed, RATE, "MQ"))
                 kinds.append((speaker[0] if age is None else str(age < 13), speed))
