@@ -15,8 +15,9 @@ from asd_stream.models.audio import RATE, finite
 from asd_stream.models.errors import AsdStreamError, InputError, SettingsError
 from asd_stream.streamer.analysis import Analysis
 from asd_stream.streamer.asr.scheduling import Scheduler
+from asd_stream.streamer.audio.choosing_tracks import with_chosen_tracks
 from asd_stream.streamer.audio.decoding import MOST_CHANNELS
-from asd_stream.streamer.audio.sources import FileSource
+from asd_stream.streamer.audio.sources import FileSource, Span
 from asd_stream.streamer.engine import Engine
 from asd_stream.streamer.events.base import Event
 from asd_stream.streamer.events.capture import SessionStarted
@@ -56,7 +57,7 @@ def analyse(
     `options` are the command line's, such as `age=13`, `language="en"` or `config="light"`.
     """
     settings, facts = _configured(options)
-    with closing(FileSource(Path(file))) as source:
+    with closing(FileSource(*with_chosen_tracks([Span(Path(file))], facts))) as source:
         models = _models(settings)
         with SessionRun(source, settings, facts, Path(out) if out else None) as session:
             session.log.listeners += [on_event] if on_event else []
@@ -71,6 +72,8 @@ class Stream:
         if not 4_000 <= rate <= 384_000:
             raise SettingsError(f"rate = {rate}: should be in Hz, from 4000 to 384000.")
         self._settings, facts = _configured(options)
+        if facts.tracks:
+            raise SettingsError("tracks is for files. Push only the channels that you want.")
         self._models, self._rate = _models(self._settings), rate
         self._engine: Engine | None = None
         self._events: list[Event] = []

@@ -15,6 +15,7 @@ from asd_stream.terminal.signals import handling_signals
 
 if TYPE_CHECKING:
     from asd_stream.streamer.audio.sources import Source
+    from asd_stream.streamer.events.facts import Facts
 
 DEMO = Path(__file__).with_name("demo") / "interview.opus"
 DEMO_FACTS = {"age": 13, "first_speaker": "adult"}
@@ -41,6 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from asd_stream.streamer.loading import load_models
     from asd_stream.streamer.session.run import SessionRun
+    from asd_stream.streamer.storage.summary import cautions
     from asd_stream.terminal.printing import BackgroundPrinter
     from asd_stream.terminal.view import show_live
 
@@ -49,7 +51,7 @@ def run(options: Namespace) -> None:
     in_terminal = sys.stdin.isatty() and sys.stdout.isatty()
     with ExitStack() as afterwards, ExitStack() as stack:
         server = stack.enter_context(server_from(options))
-        source = stack.enter_context(closing(_source(options)))
+        source = stack.enter_context(closing(_source(options, facts)))
         if not options.mic:
             models()  # A file can wait for them. A child cannot, so the microphone starts first.
         session = stack.enter_context(SessionRun(source, settings, facts, options.out, blind=options.blind))
@@ -58,6 +60,8 @@ def run(options: Namespace) -> None:
         if options.demo:
             say("The demo is synthetic: a written interview, read by computer voices.")
         say(f"Dashboard: {server.url}")
+        if session.tracks_used:
+            say(f"{session.tracks_used} Choose others with --tracks.")
         if in_terminal and not options.json:
             stack.enter_context(show_live(session, server.url))
         else:
@@ -68,20 +72,24 @@ def run(options: Namespace) -> None:
         if in_terminal:
             with handling_signals(session.quit, session.quit):
                 session.review_until_quit()
+    for caution in cautions(session.log.state):
+        say(caution)
     say(f"Saved in {session.folder.path}")
 
 
-def _source(options: Namespace) -> "Source":
+def _source(options: Namespace, facts: "Facts") -> "Source":
     if options.mic:
         from asd_stream.streamer.audio.microphone import Microphone
 
-        if options.speed:
-            raise SettingsError("--speed is for --file and --demo.")
+        if options.speed or options.tracks:
+            raise SettingsError(f"{'--speed' if options.speed else '--tracks'} is for --file and --demo.")
         return Microphone(options.input_device, keep_audio=not options.no_audio)
-    from asd_stream.streamer.audio.sources import FileSource
+    from asd_stream.streamer.audio.choosing_tracks import with_chosen_tracks
+    from asd_stream.streamer.audio.sources import FileSource, Span
 
     if options.input_device:
         raise SettingsError("--input-device is for --mic.")
+    spans = with_chosen_tracks([Span(DEMO if options.demo else options.file)], facts)
     if options.demo:
-        return FileSource(DEMO, speed=options.speed or 1, kind="demo")
-    return FileSource(options.file, speed=options.speed)
+        return FileSource(*spans, speed=options.speed or 1, kind="demo")
+    return FileSource(*spans, speed=options.speed)

@@ -35,7 +35,7 @@ def _analyse_the_rest(store: SessionStore, settings: Settings) -> None:
     channels = source.channels if source else 1
     with closing(Engine(models, settings, analysis, channels=channels, scheduler=BatchScheduler)) as engine:
         store.note_models(models.identities)
-        folder.update_info(calibration=models.calibration)
+        folder.update_info(role_calibration=models.calibration)
         for samples in with_silences(blocks_of(source) if source else (), store.state.capture.unheard_spans):
             engine.push(samples)
         engine.finish(cut_short=source is None)

@@ -20,7 +20,9 @@ def model_stamp(name: str, bundled: str = "") -> str:
     if not folder.is_dir():
         return name
     return hashlib.sha256(
-        "".join(file_digest(path) for path in sorted(folder.iterdir()) if path.is_file()).encode()
+        "".join(
+            file_digest(path) for path in sorted([*folder.iterdir(), *folder.glob("calibration/*")]) if path.is_file()
+        ).encode()
     ).hexdigest()[:16]
 
 

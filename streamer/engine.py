@@ -50,7 +50,8 @@ class Engine:
         logged = state.transcript.first_version
         self._last_id = max(logged, default=0)
         self._logged_until = to_samples(max((each.end_s or 0 for each in logged.values()), default=0))
-        self._segmenter = Segmenter(settings.speech, models.voice, channels, by_channel=bool(state.facts.channels))
+        by_channel = bool(state.facts.channels)
+        self._segmenter = Segmenter(settings.speech, models.voice, models.pyannote, channels, by_channel=by_channel)
         self._scheduler = scheduler(Transcriber(models.recogniser, state.language or settings.asr.language))
         self._voices: dict[int, VoicePrint] = {}  # Of the segments that are waiting for their words, by id.
         self._log_language(self._scheduler.transcriber.language)
@@ -115,6 +116,7 @@ class Engine:
             age=self._models.age_judge.years(segment.sample),
             pitch_hz=None if pitches is None else float(np.median(pitches)),
             balance_db=segment.balance_db,
+            links=segment.links,
         )
 
     def _analyse(self, results: Iterable[Transcribed]) -> None:
@@ -134,8 +136,7 @@ class Engine:
                 text="",
                 overlap=segment.overlap,
             )
-            clean = voice.clean and bool(result.words)
-            self._analysis.hear(with_words(unlabelled, result.words), replace(voice, clean=clean))
+            self._analysis.hear(with_words(unlabelled, result.words), voice)
 
     def _draft(self) -> None:
         segmenter = self._segmenter

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from asd_stream.models.voice.age import AgeJudge
     from asd_stream.models.voice.embedders import Embedder
     from asd_stream.models.voice.model import VoiceModel
+    from asd_stream.models.voice.pyannote import Pyannote
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,8 @@ class Models:
     """Every model that the engine runs. They hold nothing of a session, so any number of sessions can share them."""
 
     voice: "VoiceModel"
-    """The segmenter's network."""
+    pyannote: "Pyannote"
+    """These two are the segmenter's."""
     embedder: "Embedder"
     age_judge: "AgeJudge"
     recogniser: "Recogniser"
@@ -83,10 +85,11 @@ def load_models(settings: Settings) -> Models:
         from asd_stream.models.voice.age import BundledAgeJudge
         from asd_stream.models.voice.embedders import load_embedder
         from asd_stream.models.voice.model import VoiceModel
+        from asd_stream.models.voice.pyannote import Pyannote
 
         score = load_score(settings.score.model, max(1, thread_count(settings) // 2))
         voice = VoiceModel()
         embedder = load_embedder(settings.speaker.model, voice)
         import opensmile  # noqa: F401  Or the first utterance would wait for it.
 
-        return Models(voice, embedder, BundledAgeJudge(voice), recogniser.result(), score)
+        return Models(voice, Pyannote(), embedder, BundledAgeJudge(), recogniser.result(), score)

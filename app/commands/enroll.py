@@ -40,8 +40,9 @@ def run(options: Namespace) -> None:
     from asd_stream.models.voice.embedders import load_embedder
     from asd_stream.models.voice.model import VoiceModel
     from asd_stream.offline.speakers.labelled import by_transcript, one_person
+    from asd_stream.streamer.audio.choosing_tracks import with_chosen_tracks
     from asd_stream.streamer.audio.microphone import Microphone
-    from asd_stream.streamer.audio.sources import FileSource, Source
+    from asd_stream.streamer.audio.sources import FileSource, Source, Span
     from asd_stream.streamer.settings import load_settings
     from asd_stream.streamer.speakers.profiles import save_profile
 
@@ -50,7 +51,7 @@ def run(options: Namespace) -> None:
     if options.labels:
         samples = list(by_transcript(options.recordings[0], options.labels, reading_from(options)))
     else:
-        sources: list[Source] = [FileSource(path) for path in options.recordings]
+        sources: list[Source] = [FileSource(*with_chosen_tracks([Span(path)])) for path in options.recordings]
         if options.mic:
             sources.append(Microphone(options.input_device, keep_audio=False, seconds=options.mic))
             say(f"Talk for {options.mic:g} s, as you would to a child. The audio is not kept.")

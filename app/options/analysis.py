@@ -62,6 +62,11 @@ def add_facts(parser: ArgumentParser) -> None:
         help="with a microphone each: whose is which",
     )
     group.add_argument(
+        "--tracks",
+        metavar="1,2.1",
+        help="a file's tracks, or track.channel; all that do not drown the speech if not given",
+    )
+    group.add_argument(
         "--ignore-scope",
         action="store_true",
         help="for research: estimate outside the model's scope, marking every output",

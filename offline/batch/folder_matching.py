@@ -195,7 +195,7 @@ def _with_what_was_known(job: Job, made: _Made, language: str) -> Job:
     }
     with suppress(InputError):  # A damaged log is reported when its session's turn comes.
         if isinstance(started := next(read_events(made.folder.events), None), SessionStarted):
-            for name in ("first_speaker", "channels"):
+            for name in ("first_speaker", "channels", "tracks"):
                 known[name] = getattr(job.facts, name) or getattr(started.facts, name)
     was = stamp.made.get("words")  # The language of an imported transcript. For a recording, it is a digest.
     if made.info.models.get("asr"):

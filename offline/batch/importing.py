@@ -13,6 +13,7 @@ from asd_stream.models.errors import InputError
 from asd_stream.offline.batch.jobs import Job
 from asd_stream.offline.formats.reading import Imported
 from asd_stream.streamer.analysis import Analysis
+from asd_stream.streamer.audio.choosing_tracks import tracks_used, with_chosen_tracks
 from asd_stream.streamer.audio.reading import mono_of, utterance_clips
 from asd_stream.streamer.audio.sources import FileSource
 from asd_stream.streamer.conversation.pitch import with_pitch
@@ -41,13 +42,15 @@ def import_session(
     utterances = _joined(job, transcripts)
     warnings = [warning for each in given for warning in each.warnings]
     name = " + ".join(dict.fromkeys(file.name for part in job.parts for file in part.files))
-    log.append(SessionStarted(source="file" if models else "transcript", name=name, facts=job.facts))
+    spans = with_chosen_tracks(job.spans, job.facts) if job.spans else []
+    tracks = tracks_used(spans[0]) if spans else None
+    log.append(SessionStarted(source="file" if models else "transcript", name=name, facts=job.facts, tracks=tracks))
     language = job.language or settings.asr.language
     duration_s = max((each.end_s for each in utterances if each.end_s is not None), default=None)
     if job.spans and duration_s is None:
         warnings.append("The transcript has no times, so its recording was not used.")
     elif job.spans and duration_s is not None:
-        source = FileSource(*job.spans)
+        source = FileSource(*spans)
         length = to_samples(source.duration_s or duration_s or 1)
         with closing(mono_of(source, log.append)) as blocks:
             clips = _described(utterance_clips(blocks, utterances), store, lambda: on_progress(source.taken / length))
@@ -67,7 +70,7 @@ def import_session(
         settings=settings.model_dump(mode="json"),
         source=name,
         models={"asr": models.recogniser.identity} if models else {},
-        audio=list(map(RecordingPart.of, job.spans)),
+        audio=list(map(RecordingPart.of, spans)),
         imported=ImportNotes(speakers=speakers, warnings=tuple(warnings)),
     )
     store.write_views()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from asd_stream.models.errors import AsdStreamError, InputError
 from asd_stream.offline.formats.reading import Imported, ReadOptions, read_transcripts
+from asd_stream.streamer.audio.choosing_tracks import with_chosen_tracks
 from asd_stream.streamer.audio.sources import FileSource, Span
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.validation import validated
@@ -54,7 +55,8 @@ class Job:
 
     @property
     def spans(self) -> list[Span]:
-        return [Span(part.recording, part.start_s, part.end_s) for part in self.parts if part.recording]
+        tracks = self.facts.tracks or ()
+        return [Span(part.recording, part.start_s, part.end_s, tracks) for part in self.parts if part.recording]
 
     def transcripts(self) -> list[Imported | None]:
         """For each part, on the part's own clock."""
@@ -86,7 +88,7 @@ def _inspected(job: Job) -> Job:
     _check_parts(job.parts)
     cost_s = 0.0
     if job.spans:
-        source = FileSource(*job.spans)
+        source = FileSource(*(with_chosen_tracks(job.spans, job.facts) if job.facts.channels else job.spans))
         job.facts.check_channels(source.channels, source.name)
         cost_s = source.duration_s or _ASSUMED_S
     if not (found := [each for each in job.transcripts() if each]):

@@ -40,6 +40,7 @@ _COLUMNS = {
     "speakers": r"speaker_map",
     "first_speaker": "",
     "channels": "",
+    "tracks": "",
 }
 Value = TypeVar("Value")
 
@@ -82,7 +83,8 @@ def _job(name: str, rows: list[Row], reading: ReadOptions) -> Job:
         return found[0][0] if found else None
 
     facts = {
-        each: agreed(each, partial(_label, column=each)) for each in ("visit", "examiner", "module", "first_speaker")
+        each: agreed(each, partial(_label, column=each))
+        for each in ("visit", "examiner", "module", "first_speaker", "tracks")
     }
     channels = agreed("channels", partial(_label, column="channels"))
     known = {

@@ -18,7 +18,6 @@ from asd_stream.offline.study.folder import TABLE, holding, write_study
 from asd_stream.offline.study.staging import clear_stages
 from asd_stream.streamer.settings import Settings
 from asd_stream.streamer.storage.folder import SessionFolder
-from asd_stream.streamer.storage.info import RecordingPart
 
 _SCORING_SHARE = 0.1  # What scoring a recording again costs, as a share of analysing it.
 
@@ -100,7 +99,7 @@ def _follow(task: Task) -> None:
     folder = SessionFolder.open(task.folder)
     before = folder.info().batch
     if (stamp := stamp_of(task.job, task.recipe, before)) != before:
-        audio = {} if task.job.stored else {"audio": list(map(RecordingPart.of, task.job.spans))}
+        audio = {} if task.job.stored else {"audio": folder.info().audio_moved_to(task.job.spans)}
         with suppress(InputError), folder.locked():  # If it is open in a review, the next run does this.
             folder.update_info(batch=stamp, **audio)
 

@@ -16,8 +16,8 @@ from asd_stream.streamer.storage.info import BatchOrigin, BatchStamp, HashedFile
 
 Due = Literal["nothing", "scoring", "everything"]
 
-# The facts that help to tell the roles. They go into the `roles` digest, so a change to one redoes the analysis.
-_ROLE_HINTS = {"first_speaker", "channels", "voices"}
+# The facts that help to tell the roles. They and the tracks go into digests, so a change redoes the analysis.
+_ROLE_HINTS = {"first_speaker", "channels", "voices", "tracks"}
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,8 @@ def origin_of(job: Job) -> BatchOrigin:
 def stamp_of(job: Job, recipe: Recipe, before: BatchStamp | None) -> BatchStamp:
     recordings = hashed_inputs(job, before)
     made = {"input": input_digest(job, recordings)}
+    if job.facts.tracks and job.spans:
+        made["tracks"] = _digest(job.facts.tracks)
     if job.needs_whisper:
         asr = recipe.settings.asr
         made["words"] = _digest(recipe.asr, asr.window_s, asr.beam, recipe.language_for(job))

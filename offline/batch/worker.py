@@ -17,6 +17,7 @@ from asd_stream.offline.batch.jobs import Job
 from asd_stream.offline.batch.stamps import Recipe, due, stamp_of
 from asd_stream.offline.rescoring import rescore
 from asd_stream.offline.study.staging import Stage
+from asd_stream.streamer.audio.choosing_tracks import with_chosen_tracks
 from asd_stream.streamer.audio.sources import FileSource
 from asd_stream.streamer.events.commands import Correction, Redacted
 from asd_stream.streamer.events.facts import Facts, FactsChanged
@@ -27,7 +28,7 @@ from asd_stream.streamer.session.owner import SessionOwner
 from asd_stream.streamer.session.run import SessionRun
 from asd_stream.streamer.settings import AsrSettings, Settings
 from asd_stream.streamer.storage.folder import SessionFolder
-from asd_stream.streamer.storage.info import BatchStamp, RecordingPart
+from asd_stream.streamer.storage.info import BatchStamp
 from asd_stream.streamer.storage.log import read_events
 from asd_stream.streamer.storage.store import SessionStore
 from asd_stream.streamer.validation import validated
@@ -124,7 +125,7 @@ def _keep_corrections(task: Task, store: SessionStore, stamp: BatchStamp, before
         return "kept"
     from asd_stream.streamer.session.retranscription import transcribe_again
 
-    store.folder.update_info(scored_with=None, audio=list(map(RecordingPart.of, task.job.spans)))
+    store.folder.update_info(scored_with=None, audio=store.folder.info().audio_moved_to(task.job.spans))
     settings = _settings(task)
     list(transcribe_again(SessionOwner(store), settings, task.models.recogniser))
     store.folder.update_info(settings=store.folder.info().settings | {"asr": settings.asr.model_dump()})
@@ -147,7 +148,10 @@ def _make(task: Task, path: Path, stamp: BatchStamp, on_progress: Callable[[floa
             _update(task, store, stamp, stamp.facts)
     else:
         models = task.models
-        with closing(FileSource(*job.spans)) as source, SessionRun(source, _settings(task), job.facts, path) as session:
+        with (
+            closing(FileSource(*with_chosen_tracks(job.spans, job.facts))) as source,
+            SessionRun(source, _settings(task), job.facts, path) as session,
+        ):
             session.log.listeners.append(lambda _: on_progress(source.taken / RATE / job.cost_s))
             session.run(lambda: models)
             session.folder.update_info(batch=stamp, scored_with=task.recipe.score)
@@ -158,9 +162,7 @@ def _update(task: Task, store: SessionStore, stamp: BatchStamp, facts_before: Ma
     folder, state = store.folder, store.state
     if changes := {name: value for name, value in stamp.facts.items() if value != facts_before.get(name)}:
         folder.update_info(scored_with=None)
-        # The channels go back to how they were given, since any swap of the roles is applied to them again.
-        given = {"channels": state.started.facts.channels if state.started else None}
-        store.log.append(FactsChanged(facts=Facts.model_validate(state.facts.model_dump() | given | changes)))
+        store.log.append(FactsChanged(facts=Facts.model_validate(state.facts.model_dump() | changes)))
     if task.recipe.score and task.recipe.score != folder.info().scored_with:
         rescore(store, task.score_model, task.recipe.score)
     elif changes or not folder.summary.exists():

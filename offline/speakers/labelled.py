@@ -8,15 +8,17 @@ from asd_stream.models.audio import to_samples
 from asd_stream.models.errors import InputError
 from asd_stream.models.voice.embedders import Embedder
 from asd_stream.models.voice.model import VoiceModel, VoiceSample
+from asd_stream.models.voice.pyannote import Pyannote
 from asd_stream.offline.formats.reading import SUFFIXES, ReadOptions, read_transcripts
+from asd_stream.streamer.audio.choosing_tracks import with_chosen_tracks
 from asd_stream.streamer.audio.reading import blocks_of, mono_of, utterance_clips
-from asd_stream.streamer.audio.sources import FileSource, Source
+from asd_stream.streamer.audio.sources import FileSource, Source, Span
 from asd_stream.streamer.events.base import Role
 from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.segmenting.segmenter import Segmenter
 from asd_stream.streamer.settings import SpeechSettings
+from asd_stream.streamer.speakers.hearing import SHORTEST_S
 from asd_stream.streamer.speakers.profiles import VoiceExample
-from asd_stream.streamer.speakers.prototypes import SHORTEST_S
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.recordings import missing_audio, source_of
 
@@ -39,7 +41,7 @@ def transcript_beside(recording: Path) -> Path | None:
 
 def one_person(source: Source, role: Role, settings: SpeechSettings, model: VoiceModel) -> Iterator[LabelledSample]:
     """The speech in a recording of one person alone."""
-    segmenter = Segmenter(settings, model, source.channels)
+    segmenter = Segmenter(settings, model, Pyannote(), source.channels)
     for segment in [*(each for samples in blocks_of(source) for each in segmenter.push(samples)), *segmenter.finish()]:
         if segment.alone and not segment.wordless and segment.voiced_s >= SHORTEST_S:
             yield LabelledSample(role, segment.sample)
@@ -49,7 +51,7 @@ def by_transcript(recording: Path, transcript: Path, reading: ReadOptions) -> It
     imported = read_transcripts([transcript], reading)
     if not imported.timed:
         raise InputError(f"{transcript} has no times, so its utterances cannot be found in {recording}.")
-    return _samples(FileSource(recording), imported.utterances)
+    return _samples(FileSource(*with_chosen_tracks([Span(recording)])), imported.utterances)
 
 
 def by_session(folder: SessionFolder) -> Iterator[LabelledSample]:

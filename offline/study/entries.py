@@ -77,6 +77,8 @@ FLAGS = (
          lambda entry: entry.share("doubtful_roles", "counted_utterances") > _MANY),
     Flag("doubtful_words", f"Whisper was unsure of over {_MANY:.0%} of the words.",
          lambda entry: entry.share("doubtful_words", "heard_words") > _MANY),
+    Flag("wordless_voice", "Much of what the child or the adult said has no words, so word counts may be too low.",
+         lambda entry: entry.summary["quality"].get("wordless_roles")),
     Flag("third_speaker", f"Over {_MANY:.0%} of the utterances are somebody else's, and are not counted.",
          lambda entry: entry.share("other_utterances", "counted_utterances") > _MANY),
     Flag("clipping", "The recording is overloaded in places.",

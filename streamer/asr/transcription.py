@@ -3,15 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import get_args
 
 import numpy as np
 
 from asd_stream.models.asr.recogniser import Clip, ConnectedSpeech, Recogniser, TimedWord
-from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
+from asd_stream.models.audio import RATE, Floats, at_usual_level, to_samples, to_seconds
 from asd_stream.streamer.audio.reading import samples_of
-from asd_stream.streamer.events.base import Role
-from asd_stream.streamer.events.transcript import Utterance, Word, text_of_words
+from asd_stream.streamer.events.base import ROLES
+from asd_stream.streamer.events.transcript import DOUBTFUL_WORD, Utterance, Word, text_of_words
 from asd_stream.streamer.segmenting.segment import Segment
 
 _SETTLES = ((3, 0.95), (8, 0.8), (20, 0))  # Seconds of speech, and the probability that then settles the language.
@@ -51,7 +50,7 @@ class Transcriber:
         speech = [each for each in (*(early for early, _ in self._guesses), *segments) if not each.wordless]
         if not speech:
             return self._transcribe(segments, earlier, "")
-        audio = np.concatenate([segment.audio for segment in speech])[: to_samples(_SETTLES[-1][0])]
+        audio = np.concatenate([at_usual_level(segment.audio) for segment in speech])[: to_samples(_SETTLES[-1][0])]
         guess, probability = self.recogniser.likeliest_language(audio)
         if last or any(len(audio) >= seconds * RATE and probability >= least for seconds, least in _SETTLES):
             wrong = [segment for segment, guessed in self._guesses if guessed != guess]
@@ -69,19 +68,25 @@ class Transcriber:
             for word in self.recogniser.transcribe(speech, language):
                 at = max(0, bisect_right(starts, to_samples((word.start_s + word.end_s) / 2)) - 1)
                 words[spoken[at]].append(_on_session_clock(word, spoken[at], starts[at]))
-        return [Transcribed(segment, tuple(words[segment]), self.language) for segment in segments]
+        return [Transcribed(segment, _believed(segment, words[segment]), self.language) for segment in segments]
 
 
 def segment_of(utterance: Utterance, audio: Floats, lead: int = 0) -> Segment:
     """The segment of an utterance whose times and role are known. `audio` begins `lead` samples before it."""
     start, end = samples_of(utterance)
     # With no embedding at hand, the role tells the recogniser which clips are of one voice.
-    voice = np.array([utterance.role == role for role in get_args(Role)], np.float32)
+    voice = np.array([utterance.role == role for role in ROLES], np.float32)
     return Segment(start, min(end, start + len(audio) - lead), audio, lead, voice=voice, id=utterance.id)
 
 
+def _believed(segment: Segment, words: Sequence[Word]) -> tuple[Word, ...]:
+    """A recogniser finds words in any sound, so in one that may be a cry or a cough it must be fairly sure of them."""
+    guessed = segment.faint and sum(word.probability for word in words) < DOUBTFUL_WORD * len(words)
+    return () if guessed else tuple(words)
+
+
 def _clip(segment: Segment) -> Clip:
-    return Clip(segment.audio, segment.speech, segment.voice, segment.voiced_s)
+    return Clip(at_usual_level(segment.audio), segment.speech, segment.voice, segment.voiced_s)
 
 
 def _on_session_clock(word: TimedWord, segment: Segment, clip_start: int) -> Word:

@@ -1,4 +1,4 @@
-"""Decode the sound of any audio or video file, as a stream, at 16 kHz."""
+"""Decode one sound track of any audio or video file, as a stream, at 16 kHz."""
 
 from collections.abc import Iterator
 from itertools import chain, groupby
@@ -23,8 +23,9 @@ _LARGEST_GAP_S = 600  # A larger jump is a restarted clock, not lost audio.
 class Decoder:
     """Opening checks the file. Iterating gives (samples, channels) blocks, and events where some are missing."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, track: int = 0) -> None:
+        """`track` counts the sound tracks that FFmpeg has a decoder for."""
+        self.path, self._track = path, track
         if not path.is_file():
             raise InputError(f"{path}: {'this is a folder' if path.is_dir() else 'no such file'}. Give a recording.")
         if not path.stat().st_size:
@@ -38,6 +39,8 @@ class Decoder:
                 f"{path} is not audio or video that FFmpeg opens. It is another kind of file, is badly damaged, "
                 "or has a rare encoding, such as big-endian floating point: save it again as plain WAV."
             ) from None
+        self._streams = [stream for stream in self._container.streams.audio if stream.codec_context]
+        self.tracks = len(self._streams)
         try:
             self._frames = self._decoded()
             self._first = next(self._frames, None)
@@ -47,11 +50,11 @@ class Decoder:
             raise
 
     def _check(self) -> None:
-        if self._first is None:
+        if self._first is None and self.tracks < 2:
             raise InputError(f"{self.path} has no sound that can be read.")
-        self.channels = self._first.layout.nb_channels
-        self._layout = self._first.layout
-        stream = self._container.streams.audio[0]
+        self._layout = self._first.layout if self._first else av.AudioLayout("mono")
+        self.channels, self.empty = self._layout.nb_channels, self._first is None
+        stream = self._streams[self._track]
         self.duration_s = (self._container.duration or 0) / av.time_base or None
         """As the file declares it."""
         if stream.duration and stream.time_base:
@@ -101,10 +104,10 @@ class Decoder:
 
     def _decoded(self) -> Iterator[av.AudioFrame]:
         self._unreadable = False
-        if not self._container.streams.audio:
+        if not self._streams:
             return
         try:
-            for packet in self._container.demux(self._container.streams.audio[0]):
+            for packet in self._container.demux(self._streams[self._track]):
                 self._unreadable |= packet.is_corrupt
                 try:
                     yield from packet.decode()

@@ -1,4 +1,4 @@
-"""Mix any number of channels to one, so that a dead or inverted channel does no harm."""
+"""Mix any number of channels to one, so that a dead or inverted channel, or a DC offset, does no harm."""
 
 from collections.abc import Iterable, Iterator
 
@@ -7,6 +7,7 @@ import numpy as np
 from asd_stream.models.audio import FRAME, Floats
 
 _MEMORY = 0.998  # How much of the channels' history each frame keeps: about the last 15 s count.
+_SMALLEST_OFFSET = 0.002  # A mean nearer 0 than this is the sound's own, and stays.
 
 
 class Downmix:
@@ -15,17 +16,27 @@ class Downmix:
     def __init__(self, channels: int) -> None:
         self._products = np.zeros((channels, channels))  # A running sum of the products of each two channels.
         self._rest: Floats = np.zeros((0, channels), np.float32)
+        self._means, self._counted = np.zeros(channels), np.zeros(channels)  # Running sums, over frames.
 
     def push(self, samples: Floats) -> tuple[Floats, Floats]:
         """The frames that (samples, channels) complete: mixed, (frames, FRAME), and not, (frames, FRAME, channels)."""
         samples = np.concatenate([self._rest, samples])
         whole, self._rest = np.split(samples, [len(samples) // FRAME * FRAME])
-        frames = whole.reshape(-1, FRAME, samples.shape[1])
+        frames = self._centred(whole.reshape(-1, FRAME, samples.shape[1]))
         return (frames if samples.shape[1] == 1 else frames @ self._weights(frames)[:, :, None])[:, :, 0], frames
 
     def finish(self) -> tuple[Floats, Floats]:
         """The last frame, if one is begun, filled up with silence."""
         return self.push(np.zeros((-len(self._rest) % FRAME, self._rest.shape[1]), np.float32))
+
+    def _centred(self, frames: Floats) -> Floats:
+        """Without each channel's offset. Digital silence, as in a pause, has none and stays silent."""
+        sounding, offsets = np.asarray(frames.any(1)), frames.mean(1, dtype=float)
+        for at, each in enumerate(sounding):
+            self._means, self._counted = _MEMORY * self._means + offsets[at], _MEMORY * self._counted + each
+            offsets[at] = self._means / (self._counted + 1e-9)
+        offsets *= np.abs(offsets) > _SMALLEST_OFFSET
+        return np.asarray(frames - (offsets * sounding)[:, None], np.float32) if offsets.any() else frames
 
     def _weights(self, frames: Floats) -> Floats:
         """(frames, channels): minus for a channel that opposes the loudest, and shared among those that are alive."""

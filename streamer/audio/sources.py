@@ -12,7 +12,8 @@ import numpy as np
 
 from asd_stream.models.audio import RATE, Floats, to_samples, to_seconds
 from asd_stream.models.errors import InputError
-from asd_stream.streamer.audio.decoding import MOST_HOURS, Decoder
+from asd_stream.streamer.audio.decoding import MOST_HOURS
+from asd_stream.streamer.audio.tracks import Tracks
 from asd_stream.streamer.events.capture import Alarm, Gap, SourceKind
 
 BLOCK = 4 * RATE  # The most that one read returns.
@@ -53,23 +54,25 @@ class Span:
     path: Path
     start_s: float = 0
     end_s: float | None = None
+    tracks: tuple[str, ...] = ()
+    """As `Tracks` takes them."""
 
     def measured(self) -> tuple[int, float | None]:
         """Its channels, and its length if the file declares one."""
-        with closing(Decoder(self.path)) as decoder:
+        with closing(Tracks(self.path, self.tracks)) as decoder:
             ends = [end_s for end_s in (decoder.duration_s, self.end_s) if end_s is not None]
         if ends and self.start_s >= min(ends):
             raise InputError(
                 f"{self.path} ends at {min(ends):.0f} s, before the start at {self.start_s:g} s. "
                 "Give seconds, or minutes:seconds."
             )
-        return decoder.channels, min(ends) - self.start_s if ends else None
+        return len(decoder.names), min(ends) - self.start_s if ends else None
 
     def decoded(self, offset: int = 0) -> Iterator[Floats | Alarm | Gap]:
         """Events are timed as if the span began at the sample `offset`."""
         first, last = to_samples(self.start_s), to_samples(self.end_s) if self.end_s else sys.maxsize
         position, shift_s = 0, to_seconds(offset) - self.start_s
-        with closing(Decoder(self.path)) as decoder:
+        with closing(Tracks(self.path, self.tracks)) as decoder:
             for part in decoder:
                 if isinstance(part, Alarm):
                     yield part.model_copy(update={"at_s": to_seconds(offset + max(0, position - first))})

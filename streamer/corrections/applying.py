@@ -2,9 +2,7 @@
 
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.corrections.splices import splice_of
-from asd_stream.streamer.events.base import OPPOSITE
-from asd_stream.streamer.events.commands import Correction, Edit, Marked, Merged, RolesSwapped, Split, Undone, Unmarked
-from asd_stream.streamer.events.transcript import Label, Relabelled, Utterance
+from asd_stream.streamer.events.commands import Correction, Edit, Marked, Merged, Split, Undone, Unmarked
 from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.log import Log
@@ -14,16 +12,14 @@ def apply_correction(correction: Correction, log: Log, evidence: Evidence) -> No
     """Raises `InputError`, and logs nothing, if it cannot be done to the session as it stands."""
     state = log.state
     _check(correction, state)
-    splice, swaps = None, isinstance(correction, RolesSwapped)
+    splice = None
     if isinstance(correction, Edit):
         splice = splice_of(correction, len(log.lines), state, evidence)
     elif isinstance(correction, Undone):
-        splice, swaps = state.corrections.undos[-1].splice, isinstance(state.corrections.standing[-1], RolesSwapped)
+        splice = state.corrections.undos[-1].splice
     log.append(correction)
     if splice:
         log.append(splice)
-    if swaps:
-        log.append(Relabelled(labels=tuple(map(_swapped, state.utterances))))
 
 
 def _check(correction: Correction, state: SessionState) -> None:
@@ -41,7 +37,3 @@ def _check(correction: Correction, state: SessionState) -> None:
             raise InputError("An activity or a span needs a time.")
         case Undone() if not state.corrections.undos:
             raise InputError("There is nothing to undo.")
-
-
-def _swapped(utterance: Utterance) -> Label:
-    return Label(id=utterance.id, role=OPPOSITE[utterance.role], role_confidence=utterance.role_confidence)

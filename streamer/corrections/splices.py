@@ -92,17 +92,12 @@ def _halves(whole: Utterance, at: int, id_: int, evidence: Evidence) -> list[Utt
     for index, text in enumerate(texts):
         changes = {"id": id_ + index, "text": text, "words": words[index], "tokens": _tokens(whole, text)}
         halves.append(with_pitch(whole.model_copy(update=changes | times[index]), evidence.pitch(id_ + index)))
-        # A split often parts two people, so no prototype should learn from the voice that the halves share.
-        if voice := evidence.voice(whole.id):
-            evidence.put_voice(id_ + index, replace(voice, clean=False))
     return halves
 
 
 def _joined(first: Utterance, second: Utterance, id_: int, evidence: Evidence) -> Utterance:
     if found := [frames for each in (first, second) if (frames := evidence.descriptors(each.id)) is not None]:
         evidence.put_descriptors(id_, np.concatenate(found))
-    if voice := evidence.voice(first.id):
-        evidence.put_voice(id_, voice)
     text, words = f"{first.text} {second.text}".strip(), second.words
     if first.words and words and not words[0].text.startswith(" "):
         text = first.text + second.text  # A script without spaces.

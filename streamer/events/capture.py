@@ -18,6 +18,7 @@ class SessionStarted(Event):
     source: SourceKind = Field(description="The demo's voices are synthetic.")
     name: str = Field(description="The file or device.")
     facts: Facts
+    tracks: str | None = Field(default=None, description="Says which channels are analysed, if a file has several.")
 
 
 class Level(Event):

@@ -43,7 +43,7 @@ class VoiceNamed(Event):
 
 
 class RolesSwapped(Event):
-    """A person said that child and adult were the wrong way round."""
+    """A person said that child and adult were the wrong way round. Lines corrected one by one stay as they are."""
 
     type: Literal["roles_swapped"] = "roles_swapped"
 
@@ -139,6 +139,7 @@ class Order(Frozen):
 
 # An edit changes one utterance. A correction is anything that Undo can take back, and Undo itself.
 Edit = RoleCorrected | VoiceNamed | WordsEdited | Split | Merged | Deleted
+RoleStatement = RoleCorrected | VoiceNamed | RolesSwapped
 Correction = Edit | RolesSwapped | AgeGiven | ParticipantGiven | Marked | Unmarked | Undone
 Command = Correction | Blinded | Paused | Redacted | Order
 COMMAND: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="type")])

@@ -1,5 +1,6 @@
 """What a person says of one session, as against settings, which hold for many."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -21,6 +22,8 @@ class Facts(Frozen):
     first_speaker: Annotated[Literal["adult", "child"] | None, AnyCase] = None
     channels: tuple[Annotated[Role, AnyCase], ...] | None = None
     """Whose microphone each channel is."""
+    tracks: tuple[str, ...] | None = None
+    """Which of a recording's tracks to analyse, each as `2`, or as `2.1` for one channel of it."""
     voices: tuple[Path, ...] = ()
     """Voice profiles from `asd-stream enroll`."""
     ignore_scope: bool = False
@@ -33,9 +36,23 @@ class Facts(Frozen):
             raise ValueError("should be child,adult or adult,child")
         return roles
 
+    @field_validator("tracks", mode="before")
+    @classmethod
+    def _numbered(cls, tracks: object) -> tuple[str, ...] | None:
+        if tracks is None:
+            return None
+        text = " ".join(map(str, tracks)) if isinstance(tracks, list | tuple) else str(tracks)
+        names = tuple(re.findall(r"[^,;\s]+", text))
+        if not names or not all(re.fullmatch(r"[1-9]\d?(\.[1-9]\d?)?", name) for name in names):
+            raise ValueError("should be tracks such as 1,2, or channels such as 1.2 for the second of the first track")
+        return names
+
     def check_channels(self, count: int, source: str) -> None:
         if self.channels and count != len(self.channels):
-            raise SettingsError(f"--channels names {len(self.channels)} channels, but there are {count} in {source}.")
+            way = " Choose two with --tracks." if count > len(self.channels) else ""
+            raise SettingsError(
+                f"--channels names {len(self.channels)} channels, but there are {count} in {source}.{way}"
+            )
 
 
 class FactsChanged(Event):

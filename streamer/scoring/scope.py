@@ -8,7 +8,7 @@ from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.events.transcript import Roles
 
 FEWEST_EXCHANGES = 8
-# The voice age from which a participant of unknown age is taken for 9 or over. Some children of 8 sound 17.
+# The voice age from which a participant of unknown age is taken for 9 or over. In tuning, one under 9 sounded 15.
 CLEARLY_OLDER = 18.0
 OVERRIDDEN = "FOR RESEARCH ONLY, OUTSIDE THE MODEL'S SCOPE."
 _NOT_FLUENT = re.compile(r"(ados\W*2?\W+)?(m(od(ule)?)?)?\W*(t|toddler|[12](\.0)?)(\W+module)?", re.IGNORECASE)

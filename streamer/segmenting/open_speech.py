@@ -15,24 +15,47 @@ from asd_stream.streamer.segmenting.vad import Frame
 class OpenSpeech:
     """The frames since the last cut. The voice network runs on each once, and any span is then cheap to judge."""
 
-    def __init__(self, model: VoiceModel, frames: Sequence[Frame]) -> None:
-        self.frames = list(frames)
+    def __init__(self, model: VoiceModel, start: int, frames: Sequence[Frame]) -> None:
+        self.start, self.frames = start, list(frames)
+        """`start` counts frames of the session."""
         self._model = model
         self._features: Floats = np.zeros((0, 0), np.float32)
         self._featured = 0
 
-    def audio(self, start: int = 0, end: int | None = None) -> Floats:
-        return np.concatenate([frame.mono for frame in self.frames[start:end]])
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.start + len(self.frames)
+
+    def parted(self, at: int) -> tuple["OpenSpeech", list[Frame], "OpenSpeech"]:
+        """The sound before the frame `at`, the silence around it, and the sound after."""
+        sounding = np.flatnonzero(self.sounding())
+        end = int(sounding[sounding < at].max(initial=0)) + 1
+        start = int(sounding[sounding >= at].min(initial=len(self.frames) - 1))
+        first = OpenSpeech(self._model, self.start, self.frames[:end])
+        return first, self.frames[end:start], OpenSpeech(self._model, self.start + start, self.frames[start:])
+
+    def audio(self) -> Floats:
+        return np.concatenate([frame.mono for frame in self.frames])
 
     def sounding(self) -> Array:
         """For each frame, 1 if a voice may be in it."""
-        return np.array([frame.speech > 0.3 or frame.period > 0 for frame in self.frames], float)
+        return np.array([frame.spoken or frame.period > 0 for frame in self.frames], float)
+
+    def dips(self) -> Floats:
+        """How good a place each frame is to cut: people take over, and words end, where it is quiet."""
+        level = np.log10(np.convolve(self.audio().reshape(-1, FRAME).var(1), np.ones(2))[:-1] + 1e-10)
+        return np.asarray(np.clip(np.percentile(level, 90) - level, 0, 3) + 2 * (1 - self.sounding()), np.float32)
 
     def balances_db(self) -> Floats:
         return balances_db(np.stack([frame.channels for frame in self.frames]))
 
-    def balance_db(self, end: int) -> float:
-        return float(np.average(self.balances_db()[:end], weights=self.sounding()[:end] + 1e-3))
+    def balance_db(self) -> float | None:
+        """How much louder the first channel is than the second, if there are two."""
+        stereo = self.frames[0].channels.shape[1] == 2
+        return float(np.average(self.balances_db(), weights=self.sounding() + 1e-3)) if stereo else None
+
+    def hear_all(self) -> tuple[Impressions, Array]:
+        return self.hear([(0, len(self.frames))])
 
     def hear(self, spans: Sequence[tuple[int, int]]) -> tuple[Impressions, Array]:
         """Impressions of the sounding frames of each span, and how many seconds those last."""

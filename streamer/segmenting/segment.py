@@ -18,14 +18,19 @@ class Segment:
     """From `lead` samples before the start until a little after the end."""
     lead: int
     wordless: bool = False
+    """A voice, but not speech. The recogniser is not asked."""
+    faint: bool = False
+    """Only pyannote took it for speech, so its words are kept only if the recogniser is fairly sure of them."""
     overlap: bool = False
     alone: bool = True
     """Mostly one voice, whether or not its edge overlaps another."""
     voiced_s: float = 0
+    links: tuple[float, ...] = ()
+    """How it differs from the segments before it, the latest first: see `VoicePrint`."""
     balance_db: float | None = None
     """With a microphone each: how much louder the first channel was than the second."""
     impressions: Impressions | None = None
-    """The bundled voice network's output, kept so that the embedder and the age judge need not run it again."""
+    """The bundled voice network's output, kept so that the embedder need not run it again."""
     id: int = 0
     voice: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
     """The engine fills in these two: the utterance's id, and its embedding."""

@@ -1,7 +1,7 @@
 """Speech detection: webrtcvad opens the gate, and a second look keeps noise out.
 
-webrtcvad alone takes about half of household noise for speech. Silero takes none, but misses most of a
-toddler's wordless sounds, so the second look also notes where a sound is pitched like a young voice.
+webrtcvad alone takes about half of household noise for speech. Silero takes none, but misses whispers and most of a
+toddler's sounds, so each frame also notes whether it stands out from the room, and is pitched like a young voice.
 """
 
 from collections import deque
@@ -21,18 +21,27 @@ _GATE_BYTES = 2 * RATE // 100  # webrtcvad takes 10 ms of 16-bit samples.
 _HOLD = 16  # Frames for which the gate stays open, so that the second look hears each sound die away.
 _LAGS = slice(RATE // 800, RATE // 170)  # The periods of a child's voice.
 _MOST_GAIN = 100.0
+_QUIETEST_VOICE = 0.1  # Of the loudest one's amplitude. Amplifying what is quieter still would raise only echoes.
+_AUDIBLE, _PITCHED = 2.5, 20  # A frame's power over that of the quietest in the last 3 s.
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Frame:
-    """32 ms of audio."""
+    """32 ms of audio, and what the detectors make of it."""
 
     mono: Floats
     channels: Floats
     speech: float
-    """The probability of speech."""
+    """Silero's probability of speech."""
     period: int
     """In samples, if it is periodic and well above the noise of the room, or else 0."""
+    audible: bool
+    """The gate is open, and it stands out from the noise of the room."""
+    active: float = 0
+    overlap: float = 0
+    """pyannote's probabilities that anybody talks, and that two do. `Activity` fills in these and the next."""
+    spoken: bool = False
+    """Either detector takes it for speech."""
 
 
 class Detector:
@@ -43,7 +52,7 @@ class Detector:
         self._second_look = second_look
         self._pending = b""
         self._held = 0
-        self._peak = 0.0
+        self._peak = self._recent_peak = 0.0
         self._powers: deque[float] = deque(maxlen=100)
 
     def push(self, mono: Floats, channels: Floats) -> list[Frame]:
@@ -54,13 +63,14 @@ class Detector:
         if is_open.any():
             speech[is_open] = self._second_look(levelled[is_open])
             periods[is_open] = _periods(levelled[is_open])
-        periods *= [self._stands_out(power) for power in mono.var(1).tolist()]
-        return list(map(Frame, mono, channels, speech.tolist(), periods.tolist()))
+        over_noise = np.array([self._over_noise(power) for power in mono.var(1).tolist()])
+        periods, audible = periods * (over_noise > _PITCHED), is_open & (over_noise > _AUDIBLE)
+        return list(map(Frame, mono, channels, speech.tolist(), periods.tolist(), audible.tolist()))
 
     def _gain(self, peak: float) -> float:
-        """Both detectors miss speech in a quiet recording, so it is amplified for them."""
-        self._peak = max(peak, self._peak * 0.999)
-        return min(_MOST_GAIN, max(1.0, 0.2 / (self._peak + 1e-9)))
+        """Both detectors miss quiet speech, so it is amplified for them, within a second of a louder voice's end."""
+        self._peak, self._recent_peak = max(peak, self._peak * 0.999), max(peak, self._recent_peak * 0.9)
+        return min(_MOST_GAIN, 0.2 / (max(self._recent_peak, _QUIETEST_VOICE * self._peak) + 1e-9))
 
     def _opens(self, pcm: bytes) -> bool:
         self._pending += pcm
@@ -71,10 +81,9 @@ class Detector:
             self._pending = self._pending[_GATE_BYTES:]
         return self._held > 0
 
-    def _stands_out(self, power: float) -> bool:
-        """Whether a frame is 13 dB above the quietest of the last 3 s."""
+    def _over_noise(self, power: float) -> float:
         self._powers.append(power)
-        return power > 20 * min(self._powers)
+        return power / (min(self._powers) + 1e-12)
 
 
 def _periods(frames: Floats) -> NDArray[np.intp]:

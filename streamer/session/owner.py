@@ -18,17 +18,17 @@ class SessionOwner:
 
     def restart_analysis(self) -> None:
         """Drop all that the analysis holds, its models too: after it has failed, or after a redaction."""
-        self.analysis = Analysis(self.log, self.store.evidence)
+        self.analysis = Analysis(self.log, self.store.evidence, self.store.folder.info().role_calibration)
 
     def obey(self, command: Blinded | Correction) -> None:
-        """Carry out a command that is allowed at any time. The text and the measures show it when this returns."""
+        """Carry out a command that is allowed at any time. Text, roles and measures show it on return."""
         if not isinstance(command, Blinded):
             self.analysis.correct(command)
         elif command.blind != self.log.state.estimates.blind:
             self.log.append(command)
 
     def catch_up(self) -> None:
-        """Serve the inbox, and bring roles and estimates up to the corrections. New commands go ahead of that."""
+        """Serve the inbox, and bring the estimates up to the corrections. New commands go ahead of that."""
         self.inbox.serve()
         while self.analysis.catch_up():
             self.inbox.serve()

@@ -32,7 +32,7 @@ _LOADING = threading.Lock()  # Reviews that open together load their score model
 class Review:
     """The owner's loop for a session that has no more audio to take.
 
-    A correction is answered as soon as the text and the measures show it. Roles, estimates, the folder's files and
+    A correction is answered as soon as the text, the roles and the measures show it. Estimates, the folder's files and
     transcribing again follow in short steps, between commands.
     """
 
@@ -169,7 +169,7 @@ class Review:
             self._raise_alarm("stage", f"While transcribing again: {explain(error)}.")
 
     def _catch_up(self) -> None:
-        """Load the session's score model if it is not loaded, and bring roles and estimates up to the corrections."""
+        """Load the session's score model if it is not loaded, and bring the estimates up to the corrections."""
         if self._scoring_failed:
             return
         try:
@@ -178,7 +178,7 @@ class Review:
             while not self._owner.analysis.has_models or self.log.state.estimates.stale:
                 if not self._owner.analysis.has_models:  # A redaction can drop them again at any step.
                     model = self._inbox.offload(partial(_shared_score_model, name))
-                    self._owner.analysis.use_models(model, info.calibration)
+                    self._owner.analysis.use_models(model)
                     self._identities = model.identities
                     if "stage" not in self._alarms:  # One that this review has raised still holds.
                         self._clear_alarm("stage")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from asd_stream.models.audio import to_seconds
 from asd_stream.models.errors import AsdStreamError, InputError
+from asd_stream.streamer.audio.choosing_tracks import tracks_used
 from asd_stream.streamer.audio.microphone import Microphone
 from asd_stream.streamer.audio.reading import silenced
 from asd_stream.streamer.audio.sources import BLOCK, FileSource, Source
@@ -44,6 +45,7 @@ class SessionRun:
     ) -> None:
         facts.check_channels(source.channels, source.name)
         self.source, self._settings, self._facts, self._blind = source, settings, facts, blind
+        self.tracks_used = tracks_used(source.spans[0]) if isinstance(source, FileSource) else None
         self.folder = SessionFolder.create(out)
         audio = list(map(RecordingPart.of, source.spans)) if isinstance(source, FileSource) else []
         self.folder.update_info(settings=settings.model_dump(mode="json"), source=source.name, audio=audio)
@@ -68,7 +70,9 @@ class SessionRun:
         """Until the audio ends or is stopped, and the session is saved. Audio is taken while the models load."""
         self._inbox.owner = threading.current_thread()
         self.source.start(self.folder.audio, self._watch.on_samples, self._watch.on_event)
-        self.log.append(SessionStarted(source=self.source.kind, name=self.source.name, facts=self._facts))
+        self.log.append(
+            SessionStarted(source=self.source.kind, name=self.source.name, facts=self._facts, tracks=self.tracks_used)
+        )
         self._owner.obey(Blinded(blind=self._blind))
         try:
             self._analyse(self._inbox.offload(load_models))
@@ -139,7 +143,7 @@ class SessionRun:
         from asd_stream.streamer.engine import Engine
 
         source, inbox, position = self.source, self._inbox, 0
-        self.folder.update_info(models=models.identities, calibration=models.calibration)
+        self.folder.update_info(models=models.identities, role_calibration=models.calibration)
         live = partial(LiveScheduler, wait_for=inbox.wait_for, wake=inbox.wake)
         scheduler = live if source.live else partial(BatchScheduler, wait_for=inbox.wait_for)
         self._engine = Engine(

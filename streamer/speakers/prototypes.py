@@ -1,22 +1,17 @@
-"""Find the voices of a session as people speak, and keep a prototype for each."""
+"""A prototype for each voice, and the probability that each utterance is that voice's."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import softmax
 
-from asd_stream.models.audio import Floats
 from asd_stream.models.voice.calibration import Array, EmbeddingCalibration
 
-SHORTEST_S = 0.6  # The least speech that a prototype learns from.
-_MOST_GROUPS = 48
-_THIRD_VOICE_S = 5.0  # The least speech that makes a third voice.
-_FEWEST_TO_HALVE = 10  # Groups.
-
-
-def reliability(weights: Array) -> Array:
-    """The expected cosine between a prototype of this weight and the true voice."""
-    return np.sqrt(weights / (1 + weights))
+_BYSTANDER = -1.0  # The log-odds that a sound is from a third voice, and not from one of the main two.
+_CORRECTED = 4  # A corrected utterance pulls its prototype as hard as this many that were only guessed.
+_ROUNDS = 3
+_USUAL = 2  # The usual scatter counts as this many of the session's own utterances.
 
 
 def unit(vectors: Array) -> Array:
@@ -28,130 +23,98 @@ class Prototypes:
     """The mean embedding of each voice, to which utterances are compared. The main two voices come first."""
 
     vectors: Array
+    weights: Array
+    """How much each has learned."""
+    scatter: float
     calibration: EmbeddingCalibration
 
     def __len__(self) -> int:
         return len(self.vectors)
 
     def log_odds(self, embeddings: Array, seconds: Array) -> Array:
-        """(utterances, voices). A short sound is likelier from one of the main two than from a bystander."""
-        prior = np.where(np.arange(len(self)) < 2, 0, -1.5)
-        return np.asarray(self.calibration.sharpness(seconds)[:, None] * (embeddings @ self.vectors.T) + prior)
+        """(utterances, voices)."""
+        prior = np.where(np.arange(len(self)) < 2, 0, _BYSTANDER)
+        return np.asarray(prior - self.calibration.sharpness * self.distances(embeddings, seconds))
 
-    def posterior(self, embeddings: Array, seconds: Array) -> Array:
-        """(utterances, voices). Until two voices are known, the columns after theirs stand for voices to come.
+    def distances(self, embeddings: Array, seconds: Array) -> Array:
+        """(utterances, voices), in scatters: about 1 from an utterance's own voice, whatever its length."""
+        return np.asarray(self.calibration.weight(seconds)[:, None] * (1 - embeddings @ self.vectors.T) / self.scatter)
 
-        The longer one person is heard alone, the less an odd sound is taken for somebody else's.
+    def distance_between(self, first: int, second: int) -> float:
+        """Less what chance alone would put between two prototypes of one voice."""
+        chance = self.scatter * (1 / (self.weights[[first, second]] + 1e-3)).sum()
+        return float(max(0, 1 - self.vectors[first] @ self.vectors[second] - chance))
+
+
+@dataclass(frozen=True)
+class Speech:
+    """A session's utterances, as far as they tell voices apart. Each array has a row for each utterance."""
+
+    embeddings: Array
+    seconds: Array
+    weights: Array
+    """How much each teaches a prototype. It is 0 for two voices at once, and for speech that is left out."""
+    links: Array
+    """(utterances, lags): how each differs from the one before it, the one before that, and so on."""
+
+    def linked(self, shares: Array, weights: Array) -> Array:
+        """For each utterance, the sum of the shares of those linked to it, each times its link's weight."""
+        total = np.zeros_like(shares)
+        for lag in range(1, weights.shape[1] + 1):
+            total[lag:] += weights[lag:, lag - 1, None] * shares[:-lag]
+            total[:-lag] += weights[lag:, lag - 1, None] * shares[lag:]
+        return total
+
+    def link_means(self, shares: Array) -> Array:
+        """(voices, voices): how much pyannote's speakers differ between each two voices. Few links give nearly 0."""
+        differences, counts = (shares.T @ self.linked(shares, each) for each in (self.links, np.abs(self.links)))
+        return np.asarray(differences / (counts + 1 + np.eye(len(counts))))
+
+    def link_votes(self, shares: Array) -> Array:
+        """(utterances, voices): how far the links draw each utterance to each voice.
+
+        They count by how well pyannote parts this session's voices, which is not at all if it takes two for one.
         """
-        scale = self.calibration
-        stranger = (scale.sharpness(seconds) * scale.stranger * reliability(scale.weight(seconds)))[:, None] - np.log(
-            len(seconds)
-        )
-        known = [self.log_odds(embeddings, seconds)] if len(self) else []
-        return np.asarray(softmax(np.hstack(known + [stranger] * (2 - len(self))), axis=1))
+        means, apart = self.link_means(shares), ~np.eye(shares.shape[1], dtype=bool)
+        if not apart.any():
+            return np.zeros_like(shares)
+        across, within = means[apart].mean(), means[~apart].mean()
+        expected = (across + within) / 2 * np.abs(self.links)
+        return np.asarray(max(0, across - within) / 2 * self.linked(shares, expected - self.links))
 
 
-class _Groups:
-    """Groups of utterances, as rows: the weighted sum of their embeddings, then weight, seconds and count."""
+@dataclass(frozen=True)
+class Voices:
+    """A division of a session's speech into voices."""
 
-    def __init__(self, rows: Array) -> None:
-        self.rows = rows
-
-    @property
-    def seconds(self) -> Array:
-        return self.rows[:, -2]
-
-    def likeness(self) -> Array:
-        """The cosines that the groups' true voices would have, were they heard without noise."""
-        vectors = unit(self.rows[:, :-3]) / reliability(self.rows[:, -3:-2])
-        return np.asarray(vectors @ vectors.T - 9 * np.eye(len(vectors)))
-
-    def closest(self) -> tuple[float, int, int]:
-        likeness = self.likeness()
-        first, second = np.unravel_index(likeness.argmax(), likeness.shape)
-        return float(likeness[first, second]), int(first), int(second)
-
-    def merged(self, first: int, second: int) -> "_Groups":
-        rows = self.rows.copy()
-        rows[first] += rows[second]
-        return _Groups(np.delete(rows, second, axis=0))
+    prototypes: Prototypes
+    shares: Array
+    """(utterances, voices): the probability that each is each voice's."""
 
 
-class VoiceClusters:
-    """Clusters a session's utterances into voices as they come.
+def learned(speech: Speech, taught: Array, calibration: EmbeddingCalibration) -> Prototypes:
+    """`taught` is (utterances, voices): the weight of each in each prototype."""
+    sums, weights = taught.T @ speech.embeddings, taught.sum(0)
+    spread = weights.sum() - np.linalg.norm(sums, axis=1).sum()
+    free = max(0, int(taught.any(1).sum() - (weights > 0).sum()))
+    scatter = (spread + _USUAL * calibration.usual_scatter) / (free + _USUAL)
+    return Prototypes(unit(sums), weights, float(scatter), calibration)
 
-    It keeps at most 48 groups, by merging the two most alike, so its cost stays flat and no voice is forgotten.
+
+def refined(
+    speech: Speech, shares: Array, calibration: EmbeddingCalibration, corrected: Mapping[int, int] | None = None
+) -> Voices:
+    """From a first guess at the shares, learn the prototypes and share the utterances out again, a few times over.
+
+    `corrected` gives the voice of each row that a person has labelled.
     """
-
-    def __init__(self, calibration: EmbeddingCalibration) -> None:
-        self._calibration = calibration
-        self._groups: _Groups | None = None
-        self._prototypes: Prototypes | None = None
-
-    def learn(self, embedding: Floats, seconds: float) -> None:
-        if seconds < SHORTEST_S:
-            return
-        weight = self._calibration.weight(seconds)
-        row = np.concatenate([embedding * weight, [weight, seconds, 1]])
-        self._groups = _Groups(np.vstack([self._groups.rows, row] if self._groups else [row]))
-        if len(self._groups.rows) > _MOST_GROUPS:
-            self._groups = self._groups.merged(*self._groups.closest()[1:])
-        self._prototypes = None
-
-    def prototypes(self, seeds: Array | None = None) -> Prototypes:
-        """With `seeds`, one prototype grows from each. Without, the voices are found from the speech alone."""
-        if self._groups is None:
-            return Prototypes(np.zeros((0, 0)) if seeds is None else seeds, self._calibration)
-        if seeds is not None:
-            return _refined(self._groups, seeds, self._calibration)
-        if self._prototypes is None:
-            self._prototypes = _refined(self._groups, _distinct(self._groups, self._calibration), self._calibration)
-        return self._prototypes
-
-    def halves(self) -> tuple[Prototypes, float] | None:
-        """The best division of the speech into two sizeable parts, and their likeness.
-
-        One person's speech can be divided too, so the caller needs other evidence that these are two people.
-        """
-        if self._groups is None or len(self._groups.rows) < _FEWEST_TO_HALVE:
-            return None
-        rows = self._groups.rows
-        embeddings, weights = unit(rows[:, :-3]), rows[:, -3]
-        centred = embeddings - np.average(embeddings, 0, weights)
-        second = np.linalg.svd(centred * np.sqrt(weights)[:, None], full_matrices=False).U[:, 0] > 0
-        for _ in range(4):
-            both = np.stack([rows[~second].sum(0), rows[second].sum(0)])
-            second = (embeddings @ unit(both[:, :-3]).T).argmax(1) == 1
-        if both[:, -3].min() < weights.sum() / 5:
-            return None
-        return Prototypes(unit(both[:, :-3]), self._calibration), float(_Groups(both).likeness()[0, 1])
-
-
-def _distinct(groups: _Groups, calibration: EmbeddingCalibration) -> Array:
-    """A first prototype for each voice: merge the groups that are alike, then keep those that stand apart.
-
-    The less a group has said, the less like the others it must be.
-    """
-    while len(groups.rows) > 1 and (closest := groups.closest())[0] >= calibration.one_voice:
-        groups = groups.merged(*closest[1:])
-    likeness = groups.likeness()
-    first, *rest = np.argsort(-groups.seconds, kind="stable").tolist()
-    kept = [first]
-    for index in rest:
-        seconds, count = groups.rows[index, -2:]
-        if len(kept) == 1:
-            enough = count > 2 or seconds > max(1, groups.seconds[first] / 15)
-        else:
-            enough = count > 1 and seconds >= _THIRD_VOICE_S
-        if enough and likeness[index, kept].max() < calibration.two_voices - calibration.doubt_s / seconds:
-            kept.append(index)
-    return unit(groups.rows[kept, :-3])
-
-
-def _refined(groups: _Groups, vectors: Array, calibration: EmbeddingCalibration) -> Prototypes:
-    """Each prototype becomes the mean of the groups that are confidently its own."""
-    embeddings = unit(groups.rows[:, :-3])
-    for _ in range(2):
-        shares = softmax(calibration.sharpness(groups.seconds)[:, None] * (embeddings @ vectors.T), axis=1)
-        vectors = unit((shares > 0.8).T @ groups.rows[:, :-3] + 1e-3 * vectors)
-    return Prototypes(vectors, calibration)
+    rows, voices = list(corrected or {}), np.eye(shares.shape[1])[list((corrected or {}).values())]
+    weights, shares = speech.weights.copy(), shares.copy()
+    weights[rows], shares[rows] = _CORRECTED * calibration.weight(speech.seconds[rows]), voices
+    unheard = weights @ shares == 0
+    for _ in range(_ROUNDS):
+        prototypes = learned(speech, shares * weights[:, None], calibration)
+        log_odds = prototypes.log_odds(speech.embeddings, speech.seconds) + calibration.link * speech.link_votes(shares)
+        shares = softmax(log_odds - 99 * unheard, axis=1)
+        shares[rows] = voices
+    return Voices(prototypes, shares)

@@ -12,9 +12,11 @@ class VoicePrint:
     embedding: Floats
     voiced_s: float
     clean: bool
-    """Words from one person alone: fit to learn a prototype from."""
+    """From one person alone: fit to learn a prototype from."""
     age: float
     """How old it sounds, in years."""
     pitch_hz: float | None = None
     balance_db: float | None = None
     """With a microphone each: how much louder the first channel was than the second."""
+    links: tuple[float, ...] = ()
+    """For the last few utterances, the latest first: from -1 if pyannote heard the same speaker, to 1 if not."""

@@ -1,5 +1,6 @@
 """What people have said of a session, and how to take it back."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from asd_stream.streamer.events.base import OPPOSITE, Role
@@ -10,13 +11,14 @@ from asd_stream.streamer.events.commands import (
     ParticipantGiven,
     RoleCorrected,
     RolesSwapped,
+    RoleStatement,
     Undone,
     Unmarked,
     VoiceNamed,
     WordsEdited,
 )
 from asd_stream.streamer.events.facts import Facts
-from asd_stream.streamer.events.transcript import Spliced
+from asd_stream.streamer.events.transcript import Label, Roles, Spliced
 from asd_stream.streamer.state.transcript import Transcript
 
 
@@ -26,9 +28,10 @@ class Decisions:
 
     facts: Facts = field(default_factory=Facts)
     corrected_roles: dict[int, Role] = field(default_factory=dict)
-    """By utterance id."""
+    """By the id of each line whose role a person gave. The line keeps it, whatever becomes of its voice."""
     named_voices: list[dict[int, Role]] = field(default_factory=list)
-    """Statements about whole voices, oldest first. Each is held as the roles of some of those voices' utterances."""
+    """Statements about whole voices, oldest first. Each is held as the roles of some of those voices' utterances in
+    the first version, which no edit takes away."""
     edited: set[int] = field(default_factory=set)
     """The utterances whose words a person has typed."""
     marks: dict[int, Marked] = field(default_factory=dict)
@@ -44,6 +47,10 @@ class Undo:
 
     decisions: Decisions
     splice: Spliced | None = None
+    ended: bool = False
+    """The session had ended. The labels and the roles that the correction replaced are then kept too."""
+    labels: dict[int, Label] = field(default_factory=dict)
+    roles: Roles | None = None
 
 
 class CorrectionHistory:
@@ -59,26 +66,26 @@ class CorrectionHistory:
         """A person has corrected a role at some time, so the roles since are no longer the machine's alone."""
         self._undoing = False
 
-    def apply(self, correction: Correction, transcript: Transcript) -> None:
-        self.roles_touched |= isinstance(correction, RoleCorrected | VoiceNamed | RolesSwapped)
+    def apply(self, correction: Correction, transcript: Transcript, roles: Roles | None, *, ended: bool) -> None:
+        self.roles_touched |= isinstance(correction, RoleStatement)
         self._undoing = isinstance(correction, Undone)
         if self._undoing:
             self.standing.pop()
             self.decisions = self.undos.pop().decisions
             return
         self.standing.append(correction)
-        self.undos.append(Undo(self.decisions.copy()))
+        self.undos.append(Undo(self.decisions.copy(), ended=ended, roles=roles))
         self._amend_facts(correction)
         decisions = self.decisions
         match correction:
             case RoleCorrected(id=id_, role=role):
                 decisions.corrected_roles[id_] = role
             case VoiceNamed(id=id_, role=role):
-                decisions.corrected_roles[id_] = role
-                decisions.named_voices.append({id_: role})
+                decisions.corrected_roles.pop(id_, None)
+                decisions.named_voices.append({transcript.origin_of(id_): role})
             case RolesSwapped():
-                decisions.corrected_roles = {id_: OPPOSITE[role] for id_, role in decisions.corrected_roles.items()}
-                decisions.named_voices.append({id_: OPPOSITE[each.role] for id_, each in transcript.by_id.items()})
+                lines = (each for id_, each in transcript.by_id.items() if id_ not in decisions.corrected_roles)
+                decisions.named_voices.append({transcript.origin_of(each.id): OPPOSITE[each.role] for each in lines})
             case WordsEdited(id=id_):
                 decisions.edited.add(id_)
             case Marked():
@@ -93,10 +100,18 @@ class CorrectionHistory:
         self.undos[-1].splice = reverse
         # The parts of a split and the whole of a merge keep what a person said of their sources.
         new_ids = [each.id for each in splice.utterances]
-        if role := self.decisions.corrected_roles.get(splice.removed[0]):
+        if splice.removed[0] not in new_ids and (role := self.decisions.corrected_roles.get(splice.removed[0])):
             self.decisions.corrected_roles |= dict.fromkeys(new_ids, role)
         if self.decisions.edited.intersection(splice.removed):
             self.decisions.edited.update(new_ids)
+
+    def note_labels(self, labels: Iterable[Label], transcript: Transcript) -> None:
+        """Before these are applied, keep those that they replace."""
+        if not self._undoing and self.undos and self.undos[-1].ended:
+            for line in (transcript.by_id[label.id] for label in labels):
+                self.undos[-1].labels.setdefault(
+                    line.id, Label(id=line.id, role=line.role, role_confidence=line.role_confidence)
+                )
 
     def start_from(self, facts: Facts) -> None:
         """Take the facts that options or a manifest give. The corrections that stand go on top of them."""
@@ -108,5 +123,3 @@ class CorrectionHistory:
         facts = self.decisions.facts
         if isinstance(correction, AgeGiven | ParticipantGiven):
             self.decisions.facts = facts.model_copy(update=correction.model_dump(exclude={"seq", "type"}))
-        elif isinstance(correction, RolesSwapped) and facts.channels:
-            self.decisions.facts = facts.model_copy(update={"channels": facts.channels[::-1]})

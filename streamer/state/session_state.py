@@ -81,6 +81,7 @@ class SessionState:
             case Provisional():
                 self.transcript.provisional = event if event.text else None
             case Relabelled():
+                self.corrections.note_labels(event.labels, self.transcript)
                 self.transcript.relabel(event.labels, first_version=not self.corrections.roles_touched)
             case Spliced():
                 self.corrections.note_splice(event, reverse=self.transcript.splice(event))
@@ -114,7 +115,7 @@ class SessionState:
                 self.retranscribed = event
                 self._changed_for_good()
             case _ if isinstance(event, Correction):
-                self.corrections.apply(event, self.transcript)
+                self.corrections.apply(event, self.transcript, self.roles, ended=bool(self.ended))
                 self.estimates.stale |= _can_move_estimates(event)
                 self._update_timeline()
 

@@ -14,6 +14,11 @@ class Transcript:
         self.first_version: dict[int, Utterance] = {}
         """The transcript as it would be had nobody corrected it."""
         self.provisional: Provisional | None = None
+        self._origins: dict[int, int] = {}
+
+    def origin_of(self, id_: int) -> int:
+        """The first version's utterance whose voice a line has. For a split or a merge, that is its first source's."""
+        return self._origins.get(id_, id_)
 
     def put(self, utterance: Utterance, *, first_version: bool) -> None:
         """Add an utterance, or replace the one with its id."""
@@ -32,6 +37,9 @@ class Transcript:
 
     def splice(self, splice: Spliced) -> Spliced:
         """Returns the splice that would reverse this one."""
+        for each in splice.utterances:
+            if each.id not in self.first_version and splice.removed:
+                self._origins.setdefault(each.id, self.origin_of(splice.removed[0]))
         removed = tuple(self.by_id.pop(id_) for id_ in splice.removed)
         kept = list(self.by_id.items())
         place = 0 if splice.after is None else list(self.by_id).index(splice.after) + 1

@@ -1,9 +1,11 @@
 """What was measured of each utterance, kept so that relabelling and scoring again need no audio."""
 
 import hashlib
+import json
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +25,7 @@ PRAGMA temp_store = MEMORY;
 PRAGMA journal_mode = TRUNCATE;
 PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS voices (id INTEGER PRIMARY KEY, embedding, voiced_s, clean, age, pitch_hz, balance_db);
+CREATE TABLE IF NOT EXISTS links (id INTEGER PRIMARY KEY, differences);
 CREATE TABLE IF NOT EXISTS descriptors (id INTEGER PRIMARY KEY, frames);
 CREATE TABLE IF NOT EXISTS lexical (key PRIMARY KEY, vector);
 CREATE TABLE IF NOT EXISTS examples (id INTEGER PRIMARY KEY, role, embedding);
@@ -48,13 +51,10 @@ class Evidence:
     def put_voice(self, id_: int, voice: VoicePrint) -> None:
         row = (id_, voice.embedding.tobytes(), voice.voiced_s, voice.clean, voice.age, voice.pitch_hz, voice.balance_db)
         self._put("voices", [row])
-
-    def voice(self, id_: int) -> VoicePrint | None:
-        row = self._store.execute("SELECT * FROM voices WHERE id = ?", (id_,)).fetchone()
-        return row and _voice(*row[1:])
+        self._put("links", [(id_, json.dumps(voice.links))])
 
     def voices(self) -> dict[int, VoicePrint]:
-        rows = self._store.execute("SELECT * FROM voices ORDER BY id")
+        rows = self._store.execute("SELECT * FROM voices LEFT JOIN links USING (id) ORDER BY id")
         return {id_: _voice(*rest) for id_, *rest in rows}
 
     def put_descriptors(self, id_: int, frames: Floats) -> None:
@@ -85,10 +85,11 @@ class Evidence:
     def erase(self, ids: Iterable[int]) -> None:
         """Overwrite what was measured of these utterances, and all of BERT's vectors, which name no utterance."""
         for id_ in ids:
-            # The parts of a split hold copies of their source's embedding.
+            # In a folder of an earlier release, the parts of a split hold copies of their source's embedding.
             self._store.execute(
                 "DELETE FROM voices WHERE embedding = (SELECT embedding FROM voices WHERE id = ?)", (id_,)
             )
+            self._store.execute("DELETE FROM links WHERE id = ?", (id_,))
             self._store.execute("DELETE FROM descriptors WHERE id = ?", (id_,))
         self._store.executescript("DELETE FROM lexical; VACUUM;")
 
@@ -123,4 +124,5 @@ def _connected(path: Path | None) -> sqlite3.Connection:
 
 
 def _voice(embedding: bytes, *rest: Any) -> VoicePrint:
-    return VoicePrint(np.frombuffer(embedding, np.float32), *rest)
+    *values, links = rest
+    return replace(VoicePrint(np.frombuffer(embedding, np.float32), *values), links=tuple(json.loads(links or "[]")))

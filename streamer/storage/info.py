@@ -1,5 +1,7 @@
 """`session.json`: what a session was made from, and with which settings and models."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,17 +27,21 @@ class RecordingPart(_Entry):
     path: str
     start_s: float = 0
     end_s: float | None = None
+    tracks: tuple[str, ...] = ("1",)
+    """Empty for all. A session that does not say was made from the first."""
     fingerprint: str | None = None
     """The file's `quick_digest`, by which another recording at the same path is told from it."""
 
     @classmethod
     def of(cls, span: Span) -> Self:
         path = span.path.absolute()
-        return cls(path=str(path), start_s=span.start_s, end_s=span.end_s, fingerprint=quick_digest(path))
+        return cls(
+            path=str(path), start_s=span.start_s, end_s=span.end_s, tracks=span.tracks, fingerprint=quick_digest(path)
+        )
 
     @property
     def span(self) -> Span:
-        return Span(Path(self.path), self.start_s, self.end_s)
+        return Span(Path(self.path), self.start_s, self.end_s, self.tracks)
 
 
 class InputLevels(_Entry):
@@ -100,7 +106,7 @@ class SessionInfo(_Entry):
     """Laid end to end. Empty for a microphone, whose audio is in the folder."""
     models: dict[str, ModelIdentity] = {}
     """By job: asr, asr_again, speaker, score and bert."""
-    calibration: RoleCalibration | None = None
+    role_calibration: RoleCalibration | None = None
     """Of the models that made the voices in the evidence. Where it is absent, they were the bundled ones."""
     levels_db: InputLevels | None = None
     imported: ImportNotes | None = None
@@ -109,3 +115,7 @@ class SessionInfo(_Entry):
     """The `model_stamp` of the score model, once the session's files are up to date with it."""
     copied_events: int | None = None
     """For a session that `batch` copied from another: how many events it came with."""
+
+    def audio_moved_to(self, spans: Sequence[Span]) -> list[RecordingPart]:
+        """The same recordings in new places. The tracks that were analysed stay the same."""
+        return [RecordingPart.of(replace(span, tracks=self.audio[0].tracks) if self.audio else span) for span in spans]

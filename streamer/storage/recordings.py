@@ -56,7 +56,9 @@ def relocate_audio(store: SessionStore, path: Path) -> None:
     moved = [part for part in parts if len(parts) == 1 or Path(part.path).name == path.name]
     if not moved:
         raise InputError(f"{folder.path} was not made from a recording named {path.name}.")
-    length_s = replace(moved[0].span, path=path).measured()[1]
+    # A copy in another format may have its tracks mixed down.
+    tracks = moved[0].tracks if Span(path).measured()[0] > 1 else ()
+    length_s = replace(moved[0].span, path=path, tracks=tracks).measured()[1]
     # A copy in another format will do, but another child's recording must not stand in for it.
     unproven = len(parts) == 1 and moved[0].fingerprint != quick_digest(path)
     if unproven and ended and ended.duration_s and length_s:
@@ -66,5 +68,8 @@ def relocate_audio(store: SessionStore, path: Path) -> None:
                 f"{path} lasts {length_s:.0f} s, the session {ended.duration_s:.0f} s: it is not its recording."
             )
     folder.update_info(
-        audio=[RecordingPart.of(replace(part.span, path=path.resolve())) if part in moved else part for part in parts]
+        audio=[
+            RecordingPart.of(replace(part.span, path=path.resolve(), tracks=tracks)) if part in moved else part
+            for part in parts
+        ]
     )

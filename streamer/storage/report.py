@@ -10,7 +10,7 @@ from asd_stream.streamer.events.estimates import Point
 from asd_stream.streamer.events.transcript import DOUBTFUL_ROLE, DOUBTFUL_WORD
 from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.info import FORMAT_VERSION, SessionInfo
-from asd_stream.streamer.storage.summary import summary_of
+from asd_stream.streamer.storage.summary import cautions, summary_of
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -45,6 +45,7 @@ def render_report(state: SessionState, info: SessionInfo | None, *, transcript: 
             each for each in MEASURES if each.name not in ("um", "uh") or summary["measures"]["child"]["um"]["n"]
         ],
         timeline=_timeline(state),
+        cautions=cautions(state),
         marks=sorted(state.decisions.marks.values(), key=lambda mark: mark.start_s or 0),
         transcript=transcript,
     )

@@ -4,16 +4,28 @@ import threading
 from collections.abc import Sequence
 from contextlib import closing, suppress
 
-from asd_stream.models.audio import RATE, to_pcm, to_samples
+from asd_stream.models.audio import RATE, at_usual_level, to_pcm, to_samples
 from asd_stream.models.errors import InputError
-from asd_stream.streamer.audio.reading import mono_of, with_silences
+from asd_stream.streamer.audio.reading import clips_of, mono_of, samples_of, with_silences
 from asd_stream.streamer.audio.sources import FileSource
 from asd_stream.streamer.audio.wav import HEADER_BYTES, wav_header
+from asd_stream.streamer.events.transcript import Utterance
 from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.recordings import source_of
 
 _UNASKED_BYTES = 2 * 2 * 3600 * RATE  # Up to two hours are decoded before anybody asks for them.
+_LONGEST_CLIP = 5 * RATE
+
+
+def clip_of(folder: SessionFolder, state: SessionState, utterance: Utterance) -> bytes:
+    """The first seconds of an utterance as a WAV file, at a level that can be heard."""
+    start, end = samples_of(utterance)
+    with closing(mono_of(source_of(folder))) as blocks:
+        [clip] = clips_of(
+            with_silences(blocks, state.capture.unheard_spans), [(start, min(end, start + _LONGEST_CLIP))]
+        )
+    return wav_header(len(clip)) + to_pcm(at_usual_level(clip) if len(clip) else clip).astype("<i2").tobytes()
 
 
 class SessionAudio:

@@ -9,6 +9,34 @@ from asd_stream.streamer.events.measures import Measures
 from asd_stream.streamer.events.transcript import DOUBTFUL_ROLE, DOUBTFUL_WORD
 from asd_stream.streamer.state.session_state import SessionState
 
+WORDLESS_SHARE, WORDLESS_LINES = 0.3, 3  # From this share of a voice's time, in this many lines, it is flagged.
+
+
+def cautions(state: SessionState) -> list[str]:
+    """What a reader of the session's figures must be told first."""
+    if not state.transcript.by_id:
+        return ["No speech was found in this recording."]
+    doubt = ["It is in doubt which voice is the child's. Check the roles before using any figure."]
+    return doubt * bool(state.roles and state.roles.in_doubt) + [
+        f"Much of what the {role} said has no words. Listen to it: the voice may be too quiet or unclear, and "
+        "counts of words too low."
+        for role in _wordless_roles(state)
+    ]
+
+
+def _wordless_roles(state: SessionState) -> list[str]:
+    seconds, lines = dict[tuple[str, str], float](), Counter[tuple[str, str]]()
+    for each in state.counted:
+        seconds[each.role, each.kind] = seconds.get((each.role, each.kind), 0) + (each.end_s or 0) - (each.start_s or 0)
+        lines[each.role, each.kind] += 1
+    return [
+        role
+        for role in ("child", "adult")
+        if lines[role, "vocalisation"] >= WORDLESS_LINES
+        and (wordless_s := seconds[role, "vocalisation"])
+        > WORDLESS_SHARE * (wordless_s + seconds.get((role, "speech"), 0))
+    ]
+
 
 def summary_of(state: SessionState) -> dict[str, Any]:
     events = {"estimate": state.estimates.latest, "roles": state.roles}
@@ -73,6 +101,7 @@ def _quality(state: SessionState) -> dict[str, Any]:
         "counted_utterances": len(counted),
         "excluded_utterances": len(state.transcript.by_id) - len(counted),
         "other_utterances": sum(each.role == "other" for each in counted),
+        "wordless_roles": _wordless_roles(state),
         "paused_s": round(sum(end - start for start, end in state.capture.paused_spans if end < math.inf), 1),
         "missing_s": round(sum(gap.end_s - gap.start_s for gap in state.capture.gaps), 1),
         "alarms": dict(Counter(alarm.kind for alarm in state.capture.alarms if alarm.active)),

@@ -21,6 +21,8 @@ from asd_stream.streamer.session.library import SessionLibrary
 from asd_stream.streamer.storage.log import LogReader
 from asd_stream.streamer.storage.recordings import missing_audio
 from asd_stream.streamer.storage.report import ITEM_NAMES, render_report
+from asd_stream.streamer.storage.session_audio import clip_of
+from asd_stream.streamer.storage.summary import WORDLESS_LINES, WORDLESS_SHARE
 from asd_stream.streamer.web.access import refusal
 from asd_stream.streamer.web.event_streams import EventStreams
 from asd_stream.streamer.web.site import Site, borrow
@@ -38,6 +40,7 @@ _TERMS = {
     "items": ITEM_NAMES,
     "doubtful_role": DOUBTFUL_ROLE,
     "doubtful_word": DOUBTFUL_WORD,
+    "wordless": {"share": WORDLESS_SHARE, "lines": WORDLESS_LINES},
 }
 
 
@@ -58,6 +61,7 @@ def dashboard_app(site: Site, streams: EventStreams) -> Starlette:
         Route("/events", of_session(_events)),
         Route("/report", of_session(_report)),
         Route("/audio", of_session(_audio)),
+        Route("/clip", of_session(_clip)),
         Route("/{name:path}", partial(_file, site)),
     ]
     return Starlette(routes=routes, exception_handlers={AsdStreamError: _refused, OSError: _refused, 500: _failed})
@@ -130,6 +134,15 @@ def _audio(request: Request, session: SessionHandle) -> Response:
         return refusal(HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE, "That range is outside the audio.")
     headers = {"Accept-Ranges": "bytes", "Content-Range": f"bytes {start}-{end - 1}/{audio.size}"}
     return Response(audio.read(start, end), HTTPStatus.PARTIAL_CONTENT, headers, "audio/wav")
+
+
+def _clip(request: Request, session: SessionHandle) -> Response:
+    """The start of one line as a WAV file, even while the session runs."""
+    state = LogReader(session.lines).latest_state()
+    line = next((each for each in state.utterances if str(each.id) == request.query_params.get("id")), None)
+    if not (session.folder and line):
+        raise InputError("There is no such utterance to hear.")
+    return Response(clip_of(session.folder, state, line), media_type="audio/wav")
 
 
 def _large(body: bytes, media_type: str) -> Response:

@@ -8,6 +8,7 @@ import pytest
 import soundfile
 
 import asd_stream
+from asd_stream.offline.recipes import rooms
 from asd_stream.streamer.conversation.words import word_forms
 
 QUICK = {"asr_model": "tiny", "language": "en", "first_speaker": "adult"}
@@ -73,6 +74,31 @@ def test_a_dead_or_inverted_channel_gives_what_mono_does(opening, expected, gain
 
 def test_a_very_quiet_recording_is_heard(opening):
     assert turns(pushed(opening / 100)[1]) == ["adult", "child"] * 2
+
+
+@pytest.mark.parametrize(
+    "weakened",
+    [
+        lambda audio: audio / 10,
+        lambda audio: rooms.in_phone_band(audio) / 3,
+        lambda audio: (sound := rooms.whispered(audio, np.random.default_rng(0))) * audio.std() / sound.std() / 2,
+    ],
+    ids=["20 dB down", "on the phone", "whispering"],
+)
+def test_a_weak_child_keeps_their_words(lines, demo_script, weakened):
+    talk = [np.pad(weakened(line) if at % 2 else line, (0, 12_000)) for at, line in enumerate(lines[:8])]
+    noise = np.random.default_rng(0).standard_normal(sum(map(len, talk))) / 2_000
+    result = pushed(np.concatenate(talk) + noise, asr_model="small")[1]
+    assert turns(result) == ["adult", "child"] * 4
+    heard = plain(each.text for each in result.utterances if each.role == "child")
+    assert jiwer.wer(plain(row["text"] for row in demo_script[1:8:2]), heard) < 0.15
+
+
+def test_quiet_speech_on_a_dc_offset_is_heard(opening, expected):
+    assert (
+        jiwer.wer(*(plain(each.text for each in run[1].utterances) for run in (expected, pushed(opening / 30 + 0.4))))
+        < 0.1
+    )
 
 
 def test_integers_at_another_rate_are_heard(opening):

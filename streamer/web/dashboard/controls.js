@@ -9,7 +9,7 @@ watch((state) => {
   const title = [participant ?? "No participant code", age && `age ${+age.toFixed(1)}`, visit && `visit ${visit}`];
   write($("facts"), title.filter(Boolean).join(" · "));
   const name = state.started?.source === "demo" ? "Demo: synthetic voices" : state.started?.name;
-  write($("source"), [name, about.created?.slice(0, 16).replace("T", " "), state.language].filter(Boolean).join(" · "));
+  write($("source"), [name, about.created?.slice(0, 16).replace("T", " "), state.language, state.started?.tracks].filter(Boolean).join(" · "));
 
   $("to-list").hidden = !about.shelved;
   $("to-list").href = address("./", { session: "" });

@@ -1,6 +1,6 @@
 // Correct the chosen utterance or the roles, by button or by key.
 
-import { $, dialog, html, plural, put, toast, write } from "./dom.js";
+import { $, dialog, html, put, toast, write } from "./dom.js";
 import { audible, toggle } from "./player.js";
 import { changed, choose, send, session, watch } from "./session.js";
 import { followLatest, move, nextDoubtful, rowOf } from "./transcript.js";
@@ -123,20 +123,6 @@ $("swap").onclick = swap;
 $("help").onclick = help;
 $("lines").ondblclick = ({ target }) => target.closest(".utterance") && edit(false);
 
-$("confirm-roles").onclick = () => {
-  const adults = session.state.utterances.filter((each) => each.role === "adult" && each.text);
-  const surest = adults.sort((first, second) => second.role_confidence - first.role_confidence)[0];
-  if (surest) send({ type: "voice_named", id: surest.id, role: "adult" });
-};
-
-function rolesText({ roles, corrections }) {
-  const edits = corrections.filter((each) => each.made || each.type === "roles_swapped").length;
-  const found = roles.voices === 1 ? "Only one voice has been heard."
-    : roles.in_doubt ? "It is in doubt which voice is the child's."
-    : roles.rests_on.length ? `Roles rest on ${roles.rests_on.join(", ")}.` : "";
-  return edits ? `${found} ${plural(edits, "correction")}.` : found;
-}
-
 watch((state) => {
   const { controls } = session.about;
   $("undo").hidden = $("swap").hidden = !controls;
@@ -148,11 +134,5 @@ watch((state) => {
     if (button.dataset.role) button.setAttribute("aria-pressed", button.dataset.role === chosen()?.role);
   }
   $("undo").disabled = !state.undoable || !session.controllable;
-  $("swap").disabled = $("confirm-roles").disabled = !session.controllable;
-  $("roles").hidden = !state.roles;
-  if (!state.roles) return;
-  const doubt = state.roles.in_doubt && state.roles.voices > 1;
-  write($("roles-text"), rolesText(state));
-  $("roles").classList.toggle("doubt", doubt);
-  $("confirm-roles").hidden = !doubt || !controls;
+  $("swap").disabled = !session.controllable;
 }, ["level", "playhead", "measures", "estimate"]);

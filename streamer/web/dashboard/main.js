@@ -6,6 +6,7 @@ import "./timeline.js";
 import "./marks.js";
 import "./transcript.js";
 import "./correcting.js";
+import "./roles.js";
 import "./measures.js";
 import "./estimates.js";
 import { connect } from "./session.js";

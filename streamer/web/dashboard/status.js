@@ -17,6 +17,15 @@ function phase(state) {
   return [state.level || !session.about.controls ? "Playing" : "Analysing", ""];
 }
 
+function wordlessRoles(state) {
+  const seconds = (lines) => lines.reduce((sum, line) => sum + line.end_s - line.start_s, 0);
+  return ["child", "adult"].filter((role) => {
+    const lines = state.utterances.filter((line) => line.role === role && state.counts(line));
+    const wordless = lines.filter((line) => line.kind === "vocalisation");
+    return wordless.length >= session.about.wordless.lines && seconds(wordless) > session.about.wordless.share * seconds(lines);
+  });
+}
+
 /** Each is an alarm's event, or shaped like one. */
 function alarms(state) {
   const found = [...state.alarms.values()]
@@ -34,6 +43,11 @@ function alarms(state) {
   if (session.about?.reviewing && !state.ended) {
     found.push({ message: "This session was interrupted. Close the review and run asd-stream finish on its folder to analyse the rest." });
   }
+  for (const role of session.about ? wordlessRoles(state) : []) {
+    const message = `Much of what the ${role} said has no words. The voice may be too quiet or unclear, and counts of words too low.`;
+    if (!dismissed.has(role)) found.push({ message, seq: role });
+  }
+  if (state.ended && !state.byId.size && !state.undoable) found.push({ message: "No speech was found in this recording." });
   if (state.paused && !session.over) found.push({ message: "Paused. Nothing is being recorded." });
   return found;
 }

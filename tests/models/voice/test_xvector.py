@@ -6,7 +6,7 @@ from speechbrain.lobes.models.Xvector import Xvector
 from speechbrain.processing.features import Filterbank
 
 from asd_stream.models.voice import xvector
-from asd_stream.models.voice.model import WEIGHTS
+from asd_stream.models.voice.model import WEIGHTS, VoiceSample
 
 
 def line(demo_audio, row):
@@ -44,7 +44,7 @@ def test_it_counts_voices_and_orders_ages(models, demo_audio, demo_script):
     adult, child = (line(demo_audio, demo_script[index])[:32_000] for index in (0, 19))
     hiss = np.random.default_rng(0).standard_normal(32_000, np.float32)
     assert [heard(models, audio).voices.argmax() for audio in (hiss, adult, child, adult + child)] == [0, 1, 1, 2]
-    assert heard(models, child).ages[0] < heard(models, adult).ages[0] - 3
+    assert models.age_judge.years(VoiceSample(child)) < models.age_judge.years(VoiceSample(adult)) - 3
 
 
 def test_the_bundled_weights_are_under_15_mb():

@@ -1,8 +1,11 @@
 import json
 import os
 import shutil
+from contextlib import closing
 
+import numpy as np
 import pytest
+import soundfile
 
 from asd_stream.models.asr.whisper import Whisper
 from asd_stream.models.checkpoints import BUNDLED
@@ -10,6 +13,8 @@ from asd_stream.models.errors import InputError
 from asd_stream.offline.batch import worker
 from asd_stream.offline.study.folder import holding, rewrite_study
 from asd_stream.offline.study.staging import Stage
+from asd_stream.streamer.events.commands import RolesSwapped
+from asd_stream.streamer.session.review import Review
 from asd_stream.streamer.storage.folder import SessionFolder
 
 QUICK = ("--asr-model", "tiny", "--language", "en")
@@ -68,6 +73,24 @@ def test_corrections_outlast_every_change(correct, command, study, short, tmp_pa
     assert utterances(study / "x")[0].text == "a person typed this"
     (row,) = rows_of(study / "sessions.csv")
     assert (row["duration_s"], row["age"], row["corrected"], "outdated" in row["flags"]) == ("10.5", "10.0", "1", True)
+
+
+def test_a_swap_of_named_channels_outlasts_a_new_age_and_a_later_edit(
+    correct, command, study, clip, tmp_path, demo_script
+):
+    audio = soundfile.read(clip)[0]
+    gains = np.tile([1, 0.2], (len(audio), 1))
+    for row in demo_script[1:6:2]:
+        gains[int(row["start_s"] * 16_000) : int(row["end_s"] * 16_000)] = 0.2, 1
+    soundfile.write(recording := tmp_path / "x.wav", audio[:, None] * gains, 16_000)
+    command("batch", recording, "--out", study, "--channels", "child,adult", "--age", 11, *QUICK)
+    with closing(Review.open(study / "x")) as review:
+        review.submit(RolesSwapped())
+    assert (
+        "1 updated" in command("batch", recording, "--out", study, "--channels", "child,adult", "--age", 12, *QUICK).err
+    )
+    correct(study / "x")
+    assert [each.role for each in utterances(study / "x")] == ["adult", "child"] * 3
 
 
 def test_new_facts_or_another_score_model_need_no_whisper(

@@ -10,6 +10,7 @@ import pytest
 from asd_stream.models.asr.recogniser import TimedWord
 from asd_stream.models.asr.whisper import Whisper
 from asd_stream.models.checkpoints import Checkpoint
+from asd_stream.streamer.asr import transcription
 from asd_stream.streamer.asr.scheduling import BatchScheduler, LiveScheduler, Scheduler
 from asd_stream.streamer.asr.transcription import Transcriber
 from asd_stream.streamer.segmenting.segment import Segment
@@ -39,6 +40,11 @@ class Reader:
         self.batches += [windows] if windows else []
         clips = (clip for window in windows for clip in window.clips)
         return [[TimedWord(f"{language}{clip.max():.0f}", 0.5, len(clip) / 16_000, 1)] for clip in clips]
+
+
+@pytest.fixture(autouse=True)
+def levels_are_kept(monkeypatch):
+    monkeypatch.setattr(transcription, "at_usual_level", lambda audio: audio)
 
 
 def texts(heard):

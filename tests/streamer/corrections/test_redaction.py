@@ -24,7 +24,7 @@ def test_redaction_leaves_no_byte_of_the_span_in_the_folder(stored, reviewed):
         def traces(each):
             middle = int((each.start_s + each.end_s) * 8_000)
             loud = middle + int(np.abs(pcm[middle : middle + 4_000]).argmax())
-            arrays = (pcm[loud:], evidence.voice(each.id).embedding, evidence.descriptors(each.id)[40])
+            arrays = (pcm[loud:], evidence.voices()[each.id].embedding, evidence.descriptors(each.id)[40])
             return [each.text.encode(), *(array.tobytes()[:24] for array in arrays)]
 
         secret, kept = [*traces(target), b"Saturn", b"Zanzibar", b"Quimby", b"Sat urn"], traces(elsewhere)

@@ -13,7 +13,7 @@ from asd_stream.models.voice.calibration import BUNDLED_ROLES, AgeCalibration
 from asd_stream.streamer.audio.capture_buffer import CaptureBuffer
 from asd_stream.streamer.audio.sources import FileSource
 from asd_stream.streamer.events.capture import Alarm
-from asd_stream.streamer.events.commands import AgeGiven, Blinded, Marked, Paused
+from asd_stream.streamer.events.commands import Blinded, Marked, Paused
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.session.run import SessionRun
 from asd_stream.streamer.storage.evidence import Evidence
@@ -163,18 +163,16 @@ def test_one_thread_changes_the_session_and_takes_commands_while_any_model_keeps
     assert len(session.folder.read().utterances) == 6
 
 
-def test_a_session_keeps_the_calibration_of_its_models_and_review_labels_by_it(
-    clip, settings, models, tmp_path, reviewed
-):
+def test_a_session_labels_by_the_calibration_of_its_models_and_keeps_it(clip, settings, models, tmp_path):
     class Contrary:
         """An age judge whose years run backwards, as its calibration says."""
 
-        calibration = AgeCalibration(adult_years=-15, per_year=-5, per_octave=0, half_trust_s=1)
+        calibration = AgeCalibration(grown_years=-15, per_year=0, per_grown_year=-5, half_trust_s=1)
 
         def years(self, sample):
             return -models.age_judge.years(sample)
 
     with SessionRun(FileSource(clip), settings, Facts(), tmp_path / "out") as session:
         session.run(lambda: replace(models, age_judge=Contrary()))
-    reviewed(session.folder, AgeGiven(age=12))
+    assert session.folder.info().role_calibration.age == Contrary.calibration
     assert [each.role for each in session.folder.read().utterances] == ["adult", "child"] * 3

@@ -40,7 +40,7 @@ def test_a_folder_of_the_first_format_opens_whole_in_review(folder):
         assert [(each.role, each.text) for each in state.utterances] == lines_of(FIRST_FORMAT / "utterances.csv")
         assert [each.role for each in state.utterances] == ["adult", "child"] * 2
         assert state.measures["Greeting"].child["words"] == filed["measures"]["child"]["words"]
-        assert all(evidence.voice(id_) and len(evidence.descriptors(id_)) for id_ in state.transcript.by_id)
+        assert all(id_ in evidence.voices() and len(evidence.descriptors(id_)) for id_ in state.transcript.by_id)
         assert "Only my left shoe." in render_report(state, folder.info(), transcript=True)
         assert abs(np.frombuffer(review.handle.audio().read(64_044, 96_044), "<i2")).max() > 1_600
         for correction in (Merged(id=1), Undone(), Undone()):  # The second takes back the stored edit.

@@ -40,7 +40,7 @@ def analysed(spans, settings, models, monkeypatch):
     frames = []
     monkeypatch.setattr(Detector, "push", lambda _, mono, channels: frames.append(mono.ravel()) or [])
     source = FileSource(*spans)
-    segmenter = Segmenter(settings.speech, models.voice, source.channels)
+    segmenter = Segmenter(settings.speech, models.voice, models.pyannote, source.channels)
     for block in blocks_of(source):
         segmenter.push(block)
     segmenter.finish()

@@ -13,16 +13,18 @@ from playwright.sync_api import expect, sync_playwright
 
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.audio.sources import FileSource
+from asd_stream.streamer.events.base import OPPOSITE
 from asd_stream.streamer.events.capture import Alarm, SessionEnded, SessionStarted
 from asd_stream.streamer.events.commands import Marked, ParticipantGiven, WordsEdited
 from asd_stream.streamer.events.facts import Facts
-from asd_stream.streamer.events.transcript import Provisional
+from asd_stream.streamer.events.transcript import Provisional, Roles, with_words
 from asd_stream.streamer.session.handle import SessionHandle
 from asd_stream.streamer.session.library import SessionLibrary
 from asd_stream.streamer.session.review import Review
 from asd_stream.streamer.session.run import SessionRun
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.log import Log, LogReader
+from asd_stream.streamer.storage.summary import summary_of
 from asd_stream.streamer.web.server import Server
 
 MARKUP = '<img src=x onerror="alert(1)"></style><b>bold'
@@ -291,3 +293,36 @@ def test_a_folder_lists_visits_and_markup_stays_text_on_every_page(stored, visit
         expect(opened.value.locator(":is(td, th, dd)", has_text=MARKUP)).to_have_count(5)
         for each in (page, opened.value):
             assert each.locator("img[src=x]").count() == 0
+
+
+def test_in_doubt_the_page_plays_two_clips_and_asks_which_is_the_examiner(stored, visit):
+    with closing(Log(stored.events)) as log:
+        log.append(Roles(voices=2, confidence=0.6, in_doubt=True, rests_on=()))
+    with Server() as server, closing(Review.open(stored.path)) as review:
+        server.start(review.handle)
+        page = visit(server.url)
+        expect(page.locator("#which q")).to_have_count(2)
+        with page.expect_response(re.compile("/clip")) as clip:
+            page.get_by_role("button", name="Play voice 2").click()
+        assert 16_000 < len(clip.value.body()) <= 44 + 5 * 32_000
+        roles = [each.role for each in review.log.state.utterances]
+        lines = [(each.text, each.role) for each in review.log.state.utterances]
+        quoted = page.locator("#which q").all_text_contents()
+        child = next(at for at, text in enumerate(quoted, 1) if (text, "child") in lines)
+        page.get_by_role("button", name=f"The examiner is voice {child}").click()
+        expect(page.locator("#which")).to_be_hidden()
+        assert [each.role for each in review.log.state.utterances] == [OPPOSITE[role] for role in roles]
+        page.locator("#undo").click()
+        expect(page.locator("#which")).to_be_visible()
+        assert [each.role for each in review.log.state.utterances] == roles
+
+
+def test_a_voice_that_is_mostly_wordless_is_flagged_on_the_page_and_in_the_report(stored, visit):
+    with closing(Log(stored.events)) as log:
+        for each in [each for each in log.state.utterances if each.role == "child"][2:]:
+            log.append(with_words(each, ()))
+        assert summary_of(log.state)["quality"]["wordless_roles"] == ["child"]
+    with Server() as server, closing(Review.open(stored.path)) as review:
+        server.start(review.handle)
+        for url in (server.url, server.url.replace("/?", "/report?")):
+            expect(visit(url).get_by_text("Much of what the child said has no words")).to_be_visible()

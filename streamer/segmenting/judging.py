@@ -1,0 +1,48 @@
+"""Decide whether a stretch of sound is speech, a voice without words, or noise."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from scipy.special import logit
+
+from asd_stream.models.voice.calibration import Signs, Weights
+from asd_stream.streamer.segmenting.vad import Frame
+
+# In frames of 32 ms.
+_SHORTEST_WORD = 4
+_SHORTEST_VOCALISATION = 7
+
+Kind = Literal["speech", "faint speech", "vocalisation", "noise"]
+
+
+def speech_signs(frames: Sequence[Frame], no_voice: float) -> Signs:
+    """`no_voice` is the voice network's probability that the frames hold none."""
+    silero = [frame.speech for frame in frames]
+    return {
+        "silero": float(np.mean(silero)),
+        "silero_peak": max(silero),
+        "pyannote": float(np.mean([frame.active for frame in frames])),
+        "no_voice": float(logit(np.clip(no_voice, 0.001, 0.999))),
+        "length": float(np.log(len(frames))),
+    }
+
+
+def may_be_a_voice(frames: Sequence[Frame]) -> bool:
+    """A first check, which spares the networks most clicks and knocks."""
+    return sum(frame.spoken for frame in frames) >= _SHORTEST_WORD or _is_vocal(frames)
+
+
+def kind_of(frames: Sequence[Frame], no_voice: float, speech: Weights, threshold: float) -> Kind:
+    if sum(frame.spoken for frame in frames) >= _SHORTEST_WORD and speech.log_odds(speech_signs(frames, no_voice)) > 0:
+        if sum(frame.speech >= threshold for frame in frames) >= _SHORTEST_WORD:
+            return "speech"
+        is_tone = all(frame.period for frame in frames) and not _is_vocal(frames)
+        return "noise" if is_tone else "faint speech"
+    return "vocalisation" if no_voice < 0.5 and _is_vocal(frames) else "noise"
+
+
+def _is_vocal(frames: Sequence[Frame]) -> bool:
+    """A voice never holds its pitch as a beep or a motor does."""
+    periods = [frame.period for frame in frames if frame.period]
+    return len(periods) >= _SHORTEST_VOCALISATION and bool(np.ptp(np.percentile(periods, [10, 90])) > 1.5)
