@@ -113,7 +113,7 @@ def segmented(
                 record.choices["speech"].append(Choice(signs, np.array([spoken > 0])))
             return super()._judge(stretch)
 
-    activity = Activity(settings, pyannote)
+    activity = Activity(settings, pyannote, voice)
     cutter = NotedCutter(settings, voice, activity, NotedChanges(segmenting, embedding, activity), segmenting.speech)
     mono = conversation.audio[: len(conversation.audio) // FRAME * FRAME].reshape(-1, FRAME)
     for frame in Detector(settings, Silero()).push(mono, mono[:, :, None]):

@@ -81,7 +81,8 @@ def segment_of(utterance: Utterance, audio: Floats, lead: int = 0) -> Segment:
 
 def _believed(segment: Segment, words: Sequence[Word]) -> tuple[Word, ...]:
     """A recogniser finds words in any sound, so in one that may be a cry or a cough it must be fairly sure of them."""
-    guessed = segment.faint and sum(word.probability for word in words) < DOUBTFUL_WORD * len(words)
+    least = DOUBTFUL_WORD if segment.cry_like else DOUBTFUL_WORD / 2
+    guessed = segment.faint and sum(word.probability for word in words) < least * len(words)
     return () if guessed else tuple(words)
 
 

@@ -11,13 +11,16 @@ import numpy as np
 
 from asd_stream.models.audio import Floats
 from asd_stream.models.voice.calibration import Array
+from asd_stream.models.voice.model import VoiceModel, VoiceSample
 from asd_stream.models.voice.pyannote import ALONE, NOBODY, TOGETHER, WINDOW
+from asd_stream.models.voice.xvector import NO_VOICE
 from asd_stream.streamer.segmenting.vad import FRAME_S, Frame
 from asd_stream.streamer.settings import SpeechSettings
 
 # All in frames of 32 ms.
 _LONGEST_WAIT = 78  # For a verdict on sound that Silero does not take for speech.
 _SHORTEST_MISSED = 7  # Less than this beside speech is its echo, or fits in the padding that the recogniser gets.
+_LONGEST_BREATH = 20
 _SETTLED = 47  # The start of a window has no past, so what an earlier look said of it stands.
 _HYSTERESIS = 0.15  # Speech that has begun goes on down to this much under the threshold.
 
@@ -27,12 +30,9 @@ FrameSpan = tuple[int, int]
 class Activity:
     """Passes frames on, marked as spoken or not. It holds back those that only pyannote could vouch for."""
 
-    def __init__(self, settings: SpeechSettings, pyannote: Callable[[Floats], Floats]) -> None:
-        self._threshold, self._pause, self._pyannote = (
-            settings.threshold,
-            math.ceil(settings.pause_s / FRAME_S),
-            pyannote,
-        )
+    def __init__(self, settings: SpeechSettings, pyannote: Callable[[Floats], Floats], voice: VoiceModel) -> None:
+        self._threshold, self._pause = settings.threshold, math.ceil(settings.pause_s / FRAME_S)
+        self._pyannote, self._voice = pyannote, voice
         self._window: deque[Frame] = deque(maxlen=WINDOW)
         self._held: list[Frame] = []
         self._now = self._looked_at = 0
@@ -69,10 +69,27 @@ class Activity:
         bridged = self._since_speech == 0 and len(held) < self._pause
         if not bridged and sum(frame.audible for frame in held) >= _SHORTEST_MISSED:
             self.look()
-            missed = [frame for frame in held if frame.audible and frame.active >= self._threshold]
+            if any(frame.audible and frame.active < self._threshold for frame in held):
+                self._hear_alone(held)
+            missed = [each for each in held if each.audible and max(each.active, each.active_alone) >= self._threshold]
             for frame in missed if len(missed) >= _SHORTEST_MISSED else ():
                 frame.spoken = True
         return held
+
+    def _hear_alone(self, frames: list[Frame]) -> None:
+        """Beside a loud voice, pyannote misses a weak one. Alone it hears that, but much noise too, so the voice
+        network must agree. Both take an echo or a breath for a voice: the one dies away, and the other is short.
+        """
+        audio = np.stack([frame.mono for frame in frames])
+        earlier, later = (half.var() for half in np.array_split(audio, 2))
+        sound = audio[[frame.audible for frame in frames]]
+        follows_speech = self._since_speech == self._pause
+        is_echo, is_breath = follows_speech and later < earlier / 2, not follows_speech and len(sound) < _LONGEST_BREATH
+        if is_echo or is_breath:
+            return
+        if self._voice.impressions(VoiceSample(sound.ravel())).voices[0, NO_VOICE] < 0.5:
+            for frame, nobody in zip(frames, self._pyannote(audio)[:, NOBODY].tolist(), strict=True):
+                frame.active_alone = 1 - nobody
 
     def look(self, until: int | None = None) -> None:
         """Run the model, unless the latest look already reached the frame `until`, by default the newest."""

@@ -9,7 +9,7 @@ from asd_stream.models.voice.calibration import Weights
 from asd_stream.models.voice.model import VoiceModel
 from asd_stream.models.voice.xvector import NO_VOICE
 from asd_stream.streamer.segmenting.activity import Activity, FrameSpan
-from asd_stream.streamer.segmenting.judging import Kind, kind_of, may_be_a_voice
+from asd_stream.streamer.segmenting.judging import Kind, kind_of, may_be_a_cry, may_be_a_voice
 from asd_stream.streamer.segmenting.open_speech import OpenSpeech
 from asd_stream.streamer.segmenting.segment import Segment
 from asd_stream.streamer.segmenting.speaker_changes import ChangeDetector
@@ -117,6 +117,7 @@ class Cutter:
             lead=len(self._before) * FRAME,
             wordless=kind == "vocalisation",
             faint=kind == "faint speech",
+            cry_like=may_be_a_cry(stretch.frames),
             overlap=overlapped >= _SHORTEST_OVERLAP,
             alone=overlapped < len(stretch.frames) / 2,
             voiced_s=float(seconds[0]),

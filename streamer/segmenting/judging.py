@@ -12,6 +12,10 @@ from asd_stream.streamer.segmenting.vad import Frame
 # In frames of 32 ms.
 _SHORTEST_WORD = 4
 _SHORTEST_VOCALISATION = 7
+_SHORTEST_FAINT = 10
+_SHORTEST_PHRASE = 16
+
+_SURELY_NO_VOICE = 0.7  # Barks and sneezes get more than this from the voice network, and whispers less.
 
 Kind = Literal["speech", "faint speech", "vocalisation", "noise"]
 
@@ -22,7 +26,7 @@ def speech_signs(frames: Sequence[Frame], no_voice: float) -> Signs:
     return {
         "silero": float(np.mean(silero)),
         "silero_peak": max(silero),
-        "pyannote": float(np.mean([frame.active for frame in frames])),
+        "pyannote": float(np.mean([max(frame.active, frame.active_alone) for frame in frames])),
         "no_voice": float(logit(np.clip(no_voice, 0.001, 0.999))),
         "length": float(np.log(len(frames))),
     }
@@ -38,8 +42,14 @@ def kind_of(frames: Sequence[Frame], no_voice: float, speech: Weights, threshold
         if sum(frame.speech >= threshold for frame in frames) >= _SHORTEST_WORD:
             return "speech"
         is_tone = all(frame.period for frame in frames) and not _is_vocal(frames)
-        return "noise" if is_tone else "faint speech"
+        if len(frames) >= _SHORTEST_FAINT and no_voice < _SURELY_NO_VOICE and not is_tone:
+            return "faint speech"
     return "vocalisation" if no_voice < 0.5 and _is_vocal(frames) else "noise"
+
+
+def may_be_a_cry(frames: Sequence[Frame]) -> bool:
+    """A cry or a squeal has a clear, high pitch throughout, where speech has consonants. A cough is short."""
+    return len(frames) < _SHORTEST_PHRASE or 2 * sum(frame.period > 0 for frame in frames) > len(frames)
 
 
 def _is_vocal(frames: Sequence[Frame]) -> bool:

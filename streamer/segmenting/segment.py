@@ -20,7 +20,8 @@ class Segment:
     wordless: bool = False
     """A voice, but not speech. The recogniser is not asked."""
     faint: bool = False
-    """Only pyannote took it for speech, so its words are kept only if the recogniser is fairly sure of them."""
+    """Only pyannote took it for speech, so its words are kept only if the recogniser is not just guessing."""
+    cry_like: bool = False
     overlap: bool = False
     alone: bool = True
     """Mostly one voice, whether or not its edge overlaps another."""

@@ -29,7 +29,7 @@ class Segmenter:
         """`by_channel` is for a microphone each: changes of speaker are then found by which channel is louder."""
         self._downmix = Downmix(channels)
         self._detector = Detector(settings, Silero())
-        self._activity = Activity(settings, pyannote)
+        self._activity = Activity(settings, pyannote, voice)
         # Changes are found with the bundled network, whichever embedder the session's roles come from.
         by_voice = VoiceChanges(BUNDLED_SEGMENTING, BUNDLED_ROLES.embedding, self._activity)
         changes = ChannelChanges() if by_channel else by_voice

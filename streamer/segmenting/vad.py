@@ -39,7 +39,9 @@ class Frame:
     """The gate is open, and it stands out from the noise of the room."""
     active: float = 0
     overlap: float = 0
-    """pyannote's probabilities that anybody talks, and that two do. `Activity` fills in these and the next."""
+    """pyannote's probabilities that anybody talks, and that two do. `Activity` fills in these and the next two."""
+    active_alone: float = 0
+    """Its probability that anybody talks, where it has heard a weak sound without the louder ones around it."""
     spoken: bool = False
     """Either detector takes it for speech."""
 

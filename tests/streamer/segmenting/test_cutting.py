@@ -27,13 +27,17 @@ class OneVoice:
         ones = np.ones((len(means), 1), np.float32)
         return Impressions(ones, ones, ones * self._voices)
 
+    def impressions(self, sample):
+        return self.hear([sample])
+
 
 def segments_of(sound, model=None, *, silero=1, pyannote=FIRST, pitched=False):
     """Each sample's value is its own position, so that a segment's audio shows where it came from."""
     classes = np.eye(7)[np.multiply(sound, pyannote, dtype=int)]
-    activity = Activity(SETTINGS, lambda frames: classes[(frames[:, 0] // 512).astype(int)])
+    model = model or OneVoice()
+    activity = Activity(SETTINGS, lambda frames: classes[(frames[:, 0] // 512).astype(int)], model)
     changes = VoiceChanges(BUNDLED_SEGMENTING, BUNDLED_ROLES.embedding, activity)
-    cutter, found = Cutter(SETTINGS, model or OneVoice(), activity, changes, BUNDLED_SEGMENTING.speech), []
+    cutter, found = Cutter(SETTINGS, model, activity, changes, BUNDLED_SEGMENTING.speech), []
     for index, on in enumerate(sound):
         audio, clock = np.arange(512 * index, 512 * (index + 1), dtype=np.float32), cutter.clock
         pause_left_s = activity.pause_left_s
@@ -69,6 +73,10 @@ def test_a_pitched_sound_is_a_vocalisation_only_if_it_is_a_voice():
 def test_what_only_pyannote_hears_is_faint_speech():
     [segment] = segments_of([0] * 5 + [1] * 100 + [0] * 20, silero=0)
     assert (segment.start // 512, segment.end // 512, segment.faint, segment.wordless) == (5, 105, True, False)
+
+
+def test_a_sound_that_only_pyannote_takes_for_speech_must_be_a_voice():
+    assert not segments_of([0] * 5 + [1] * 100 + [0] * 20, OneVoice((1, 0, 0)), silero=0)
 
 
 def test_two_voices_at_once_are_marked():
