@@ -79,6 +79,10 @@ def test_a_sound_that_only_pyannote_takes_for_speech_must_be_a_voice():
     assert not segments_of([0] * 5 + [1] * 100 + [0] * 20, OneVoice((1, 0, 0)), silero=0)
 
 
+def test_a_cry_that_pyannote_takes_for_speech_is_a_vocalisation():
+    assert [each.wordless for each in segments_of([0] * 5 + [1] * 50 + [0] * 20, silero=0, pitched=True)] == [True]
+
+
 def test_two_voices_at_once_are_marked():
     [segment] = segments_of([1] * 30, pyannote=BOTH)
     assert (segment.overlap, segment.alone) == (True, False)
