@@ -28,7 +28,7 @@ from faster_whisper.vad import VadOptions, get_speech_timestamps
 from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
 
 import asd_stream
-from asd_stream.models.asr.whisper_network import whisper_checkpoint
+from asd_stream.models.asr.whisper_checkpoint import whisper_checkpoint
 from asd_stream.models.audio import RATE, to_samples
 from asd_stream.streamer.settings import load_settings
 

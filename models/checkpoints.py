@@ -16,6 +16,8 @@ from platformdirs import user_cache_path
 from asd_stream.models.errors import ModelError, first_line
 
 BUNDLED = Path(__file__).parent / "weights"
+PARAKEET = "parakeet"
+PARAKEET_REPOSITORY = "nvidia/parakeet-tdt-0.6b-v3"
 _WHISPER_SIZES = {"tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo"}
 _SMALL_FILES = ["*.json", "*.txt"]
 

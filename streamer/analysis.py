@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 from asd_stream.models.voice.calibration import BUNDLED_ROLES, RoleCalibration
 from asd_stream.streamer.conversation.pitch import with_pitch
 from asd_stream.streamer.conversation.tracker import ConversationTracker
+from asd_stream.streamer.conversation.words import main_language
 from asd_stream.streamer.corrections.applying import apply_correction
 from asd_stream.streamer.events.commands import Correction
 from asd_stream.streamer.events.measures import Measures
-from asd_stream.streamer.events.transcript import Utterance, Word, with_words
+from asd_stream.streamer.events.transcript import Language, Recognised, Utterance, with_words
 from asd_stream.streamer.roles import RoleKeeper
 from asd_stream.streamer.speakers.voice_print import VoicePrint
 from asd_stream.streamer.storage.evidence import Evidence
@@ -56,19 +57,20 @@ class Analysis:
         """Label and log the next utterance, whose own role is ignored."""
         state = self.log.state
         moved = self._roles.hear(with_pitch(utterance, self.evidence.pitch(utterance.id)), voice)
-        if moved or self._conversation.language != state.language:
+        if moved or self._conversation.language != state.language or utterance.language not in (None, state.language):
             self.update_measures()
         else:
             self._conversation.step(state.transcript.by_id[utterance.id], state.timeline)
             self._log_measures(self._conversation.latest_measures())
         self.estimate()
 
-    def reword(self, heard: Mapping[int, tuple[Word, ...]]) -> None:
+    def reword(self, heard: Mapping[int, Recognised]) -> None:
         """Log utterances again with the recogniser's new words, except where a person has typed them."""
         state = self.log.state
         for id_, words in heard.items():
-            if id_ in state.transcript.by_id and id_ not in state.decisions.edited:
-                self.log.append(with_words(state.transcript.by_id[id_], words))
+            line = state.transcript.by_id.get(id_)
+            if line and id_ not in state.decisions.edited and (new := with_words(line, words)) != line:
+                self.log.append(new)
         self.update_measures()
 
     def advance(self, clock_s: float) -> None:
@@ -109,6 +111,7 @@ class Analysis:
 
     def update_measures(self) -> None:
         """Count again from wherever the transcript has changed, and log the measures that differ."""
+        self._follow_language()
         self._revise_conversation()
         self._log_measures(self._conversation.measures(self._activities()))
 
@@ -128,6 +131,14 @@ class Analysis:
     def _activities(self) -> list[str | None]:
         """Each once, after None, which stands for the whole session."""
         return list(dict.fromkeys([None, *(name or None for _, name in self.log.state.timeline.activities)]))
+
+    def _follow_language(self) -> None:
+        """Unless it was named, the session's language is the one that child and examiner mostly speak."""
+        state = self.log.state
+        if not state.language_named:
+            code = main_language(each for each in state.counted if each.role != "other")
+            if code and code != state.language:
+                self.log.append(Language(code=code, heard=True))
 
     def _revise_conversation(self) -> None:
         state = self.log.state

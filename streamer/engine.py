@@ -52,9 +52,10 @@ class Engine:
         self._logged_until = to_samples(max((each.end_s or 0 for each in logged.values()), default=0))
         by_channel = bool(state.facts.channels)
         self._segmenter = Segmenter(settings.speech, models.voice, models.pyannote, channels, by_channel=by_channel)
-        self._scheduler = scheduler(Transcriber(models.recogniser, state.language or settings.asr.language))
+        self._scheduler = scheduler(Transcriber(models.recognisers, state.language or settings.asr.language))
         self._voices: dict[int, VoicePrint] = {}  # Of the segments that are waiting for their words, by id.
-        self._log_language(self._scheduler.transcriber.language)
+        if not state.language and settings.asr.language != "auto":
+            self._log.append(Language(code=settings.asr.language))
         analysis.use_models(models.score, models.calibration)
         analysis.estimate()
 
@@ -72,7 +73,7 @@ class Engine:
     def push(self, samples: Floats) -> None:
         """(samples, channels) at 16 kHz. With no samples, it only takes up what the recogniser has finished."""
         self._submit(self._segmenter.push(samples))
-        self._analyse(self._scheduler.collect())
+        self._analyse(self._scheduler.collect(self._segmenter.clock))
         oldest = self._scheduler.oldest
         self._analysis.advance(to_seconds(oldest.start if oldest else self._segmenter.clock))
         # Draft provisional words only for live audio. A full second at once means a file or a backlog.
@@ -83,7 +84,6 @@ class Engine:
         """End the audio, and analyse all that is left."""
         self._submit(self._segmenter.finish())
         self._analyse(self._scheduler.finish())
-        self._log_language(self._scheduler.transcriber.language)
         self._analysis.finish()
         duration_s = to_seconds(max(self._logged_until, self._segmenter.samples))
         self._log.append(SessionEnded(duration_s=duration_s, cut_short=cut_short))
@@ -120,12 +120,11 @@ class Engine:
         )
 
     def _analyse(self, results: Iterable[Transcribed]) -> None:
+        settled = {}
         for result in results:
-            self._log_language(result.language)
             segment, voice = result.segment, self._voices.pop(result.segment.id, None)
-            if voice is None:  # It comes a second time, since its language was at first guessed wrongly.
-                self._analysis.reword({segment.id: result.words})
-                self._analysis.estimate()
+            if voice is None:  # It has been logged, and this is the second pass.
+                settled[segment.id] = result
                 continue
             unlabelled = Utterance(
                 id=segment.id,
@@ -136,7 +135,10 @@ class Engine:
                 text="",
                 overlap=segment.overlap,
             )
-            self._analysis.hear(with_words(unlabelled, result.words), voice)
+            self._analysis.hear(with_words(unlabelled, result), voice)
+        if settled:
+            self._analysis.reword(settled)
+            self._analysis.estimate()
 
     def _draft(self) -> None:
         segmenter = self._segmenter
@@ -148,7 +150,3 @@ class Engine:
         if draft := self._scheduler.draft(segmenter.clock, segmenter.samples, so_far):
             start_s, end_s = to_seconds(draft.segment.start), to_seconds(draft.segment.end)
             self._log.append(Provisional(start_s=start_s, end_s=end_s, text=draft.text))
-
-    def _log_language(self, code: str | None) -> None:
-        if code and not self._log.state.language:
-            self._log.append(Language(code=code))

@@ -3,19 +3,25 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
+from asd_stream.models.checkpoints import PARAKEET
+from asd_stream.models.errors import SettingsError
 from asd_stream.models.identity import ModelIdentity
 from asd_stream.models.voice.calibration import RoleCalibration
 from asd_stream.streamer.settings import Settings
 
 if TYPE_CHECKING:
     from asd_stream.models.asr.recogniser import Recogniser
+    from asd_stream.models.asr.recognisers import Recognisers
     from asd_stream.models.score.model import ScoreModel
     from asd_stream.models.voice.age import AgeJudge
     from asd_stream.models.voice.embedders import Embedder
     from asd_stream.models.voice.model import VoiceModel
     from asd_stream.models.voice.pyannote import Pyannote
+
+_SCREEN = "tiny"  # The Whisper that checks each segment's language.
 
 
 @dataclass(frozen=True)
@@ -27,13 +33,13 @@ class Models:
     """These two are the segmenter's."""
     embedder: "Embedder"
     age_judge: "AgeJudge"
-    recogniser: "Recogniser"
+    recognisers: "Recognisers"
     score: "ScoreModel"
 
     @property
     def identities(self) -> dict[str, ModelIdentity]:
         speaker = ModelIdentity(name=self.embedder.name, revision=self.embedder.revision)
-        return {"asr": self.recogniser.identity, "speaker": speaker, **self.score.identities}
+        return {**self.recognisers.identities, "speaker": speaker, **self.score.identities}
 
     @property
     def calibration(self) -> RoleCalibration:
@@ -46,21 +52,46 @@ def thread_count(settings: Settings) -> int:
     return settings.threads or min(8, cores or 1)
 
 
-def load_recogniser(settings: Settings) -> "Recogniser":
+def fetch_recognisers(settings: Settings) -> None:
+    """Download and convert those that the cache lacks."""
+    from asd_stream.models.asr.whisper_checkpoint import whisper_checkpoint
+
+    asr = settings.asr
+    if asr.model == PARAKEET or asr.second_opinion:
+        from asd_stream.models.asr.parakeet import parakeet_checkpoint
+
+        parakeet_checkpoint()
+    for name in (_SCREEN, asr.fallback if asr.model == PARAKEET else asr.model):
+        whisper_checkpoint(name)
+
+
+def load_recognisers(settings: Settings) -> "Recognisers":
     """Two workers with half the threads each: a second thread hardly speeds up one decoding."""
+    from asd_stream.models.asr.recognisers import Recognisers
     from asd_stream.models.asr.whisper import Whisper
-    from asd_stream.models.asr.whisper_network import WhisperNetwork, whisper_checkpoint
+    from asd_stream.models.asr.whisper_checkpoint import whisper_checkpoint
+    from asd_stream.models.asr.whisper_network import WhisperNetwork
 
     asr, threads = settings.asr, thread_count(settings)
-    network = WhisperNetwork(
-        whisper_checkpoint(asr.model),
-        device=settings.device,
-        threads=threads,
-        workers=min(2, threads),
-        window_s=asr.window_s,
-        beam=asr.beam,
-    )
-    return Whisper(network)
+    workers = min(2, threads)
+
+    @cache
+    def network(name: str) -> WhisperNetwork:
+        options = {"threads": threads, "workers": workers, "beam": asr.beam}
+        return WhisperNetwork(whisper_checkpoint(name), device=settings.device, window_s=asr.window_s, **options)
+
+    asked = network(asr.fallback if asr.model == PARAKEET else asr.model)
+    general = asked if asked.multilingual else network(asr.fallback)
+    if not general.multilingual:
+        raise SettingsError(f"asr.fallback = '{asr.fallback}' knows only English. Name a multilingual Whisper.")
+    preferred: list[Recogniser] = [Whisper(each) for each in dict.fromkeys([asked, general])]
+    multilingual = preferred[-1]
+    if asr.model == PARAKEET or asr.second_opinion:
+        from asd_stream.models.asr.parakeet import Parakeet, parakeet_checkpoint
+
+        preferred.insert(asr.model != PARAKEET, Parakeet(parakeet_checkpoint(), threads=threads // workers))
+    screen = network(_SCREEN).languages
+    return Recognisers(preferred, multilingual, screen, general.languages, asr.second_opinion, workers, asked.gpu_fault)
 
 
 def load_score(name: str, threads: int) -> "ScoreModel":
@@ -76,12 +107,10 @@ def load_score(name: str, threads: int) -> "ScoreModel":
 def load_models(settings: Settings) -> Models:
     from threadpoolctl import threadpool_limits
 
-    from asd_stream.models.asr.whisper_network import whisper_checkpoint
-
     threadpool_limits(1, "blas")  # Spectra round differently with more threads, which can change a doubtful word.
-    whisper_checkpoint(settings.asr.model)  # Ctrl-C could not end a first download in the executor's thread.
+    fetch_recognisers(settings)  # Ctrl-C could not end a first download in the executor's thread.
     with ThreadPoolExecutor(1) as loader:
-        recogniser = loader.submit(load_recogniser, settings)
+        recognisers = loader.submit(load_recognisers, settings)
         from asd_stream.models.voice.age import BundledAgeJudge
         from asd_stream.models.voice.embedders import load_embedder
         from asd_stream.models.voice.model import VoiceModel
@@ -92,4 +121,4 @@ def load_models(settings: Settings) -> Models:
         embedder = load_embedder(settings.speaker.model, voice)
         import opensmile  # noqa: F401  Or the first utterance would wait for it.
 
-        return Models(voice, Pyannote(), embedder, BundledAgeJudge(), recogniser.result(), score)
+        return Models(voice, Pyannote(), embedder, BundledAgeJudge(), recognisers.result(), score)

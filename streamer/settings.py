@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from asd_stream.configs import PRESETS
-from asd_stream.models.checkpoints import is_whisper_size
+from asd_stream.models.checkpoints import PARAKEET, PARAKEET_REPOSITORY, is_whisper_size
 from asd_stream.models.errors import SettingsError
 from asd_stream.models.score.card import StreamName, TurnOrder, ZScores
 from asd_stream.streamer.validation import AnyCase, Frozen, validated
@@ -37,6 +37,13 @@ class AsrSettings(Frozen):
     language: Annotated[str, AnyCase]
     window_s: float = Field(ge=5, le=30)
     beam: int = Field(ge=1, le=10)
+    fallback: str = Field(min_length=1)
+    second_opinion: bool
+
+    @field_validator("model")
+    @classmethod
+    def _one_name_for_parakeet(cls, name: str) -> str:
+        return PARAKEET if name.lower() in (PARAKEET, PARAKEET_REPOSITORY) else name
 
     @field_validator("language")
     @classmethod
@@ -110,7 +117,7 @@ def _with_whole_paths(settings: Settings) -> Settings:
     changes = {}
     for name in ("asr", "speaker", "score"):
         section = getattr(settings, name)
-        built_in = is_whisper_size(section.model) if name == "asr" else section.model == "bundled"
+        built_in = section.model in ("bundled", PARAKEET) or (name == "asr" and is_whisper_size(section.model))
         if not built_in and (folder := Path(section.model).expanduser()).is_dir():
             changes[name] = section.model_copy(update={"model": str(folder.resolve())})
     return settings.model_copy(update=changes)

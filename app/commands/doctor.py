@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from asd_stream.live import DEMO
+from asd_stream.models.checkpoints import PARAKEET
 from asd_stream.models.errors import AsdStreamError
 from asd_stream.options.analysis import add_settings, settings_from
 
@@ -71,7 +72,12 @@ def _speed(options: Namespace) -> tuple[bool, str]:
         for samples in blocks_of(FileSource(Span(DEMO, 0, _TRIAL_S))):
             engine.push(samples)
         engine.finish()
-    used = models.recogniser.identity
+    used, gpu_fault = models.recognisers.of("en").identity, models.recognisers.gpu_fault
     share = (time.perf_counter() - began) / _TRIAL_S
     finding = f"{used.name} on {used.device} needs {share:.0%} of real time."
+    if gpu_fault:
+        finding += f" A GPU was found, but cannot be used: {gpu_fault}."
+    elif used.device == "cpu" and settings.device == "auto" and shutil.which("nvidia-smi"):
+        cause = "Parakeet runs only on the CPU" if used.name == PARAKEET else "CUDA 12 finds no driver for it"
+        finding += f" NVIDIA's GPU is not used: {cause}."
     return (True, finding) if share < 0.7 else (False, f"{finding} Words will come late; try --config light.")

@@ -15,12 +15,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from asd_stream.models.asr.whisper_network import whisper_checkpoint
     from asd_stream.models.checkpoints import cache_folder
-    from asd_stream.streamer.loading import load_models
+    from asd_stream.streamer.loading import fetch_recognisers, load_models
     from asd_stream.streamer.settings import load_settings
 
     load_models(settings_from(options))
     for preset in PRESETS:
-        whisper_checkpoint(load_settings(preset).asr.model)
+        fetch_recognisers(load_settings(preset))
     print(f"The models of these settings and of every preset are in {cache_folder()}")

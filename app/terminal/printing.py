@@ -55,12 +55,14 @@ def _json_texts(lines: LogFile) -> Iterator[str]:
 
 
 def _plain_texts(lines: LogFile) -> Iterator[str]:
-    """As `_json_texts`. An utterance whose role changes is printed again."""
-    reader, printed_roles = LogReader(lines), dict[int, Role]()
+    """As `_json_texts`. An utterance whose role or text changes is printed again."""
+    reader, printed = LogReader(lines), dict[int, tuple[Role, str]]()
 
     def line(utterance: Utterance) -> str:
-        revised = "  (revised)" if utterance.id in printed_roles else ""
-        printed_roles[utterance.id] = utterance.role
+        if printed.get(utterance.id) == (utterance.role, utterance.text):
+            return ""
+        revised = "  (revised)" if utterance.id in printed else ""
+        printed[utterance.id] = utterance.role, utterance.text
         return f"{clock(utterance.start_s)}  {role_text(utterance):6}  {words_text(utterance)}{revised}\n"
 
     def text_of(event: Event) -> str:
@@ -68,8 +70,7 @@ def _plain_texts(lines: LogFile) -> Iterator[str]:
             case Utterance():
                 return line(event)
             case Relabelled():
-                moved = (each.id for each in event.labels if each.role != printed_roles.get(each.id))
-                return "".join(line(reader.state.transcript.by_id[id_]) for id_ in moved)
+                return "".join(line(reader.state.transcript.by_id[each.id]) for each in event.labels)
             case Alarm():
                 return f"{clock(event.at_s)}  {event.message}\n"
             case SessionEnded() if reader.state.estimates.latest:

@@ -1,1 +1,1 @@
-"""Speech recognisers. `recogniser` says what the engine asks of one, and the rest is Whisper."""
+"""Speech recognisers. `recogniser` says what the engine asks of one, and `recognisers` picks one for a language."""

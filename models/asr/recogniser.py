@@ -1,19 +1,18 @@
-"""What the engine asks of a speech recogniser: connected audio in, timed words out."""
+"""What the engine asks of a speech recogniser: audio in, timed words out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Protocol
 
-import numpy as np
-
-from asd_stream.models.audio import Floats
+from asd_stream.models.audio import Floats, to_samples
 from asd_stream.models.identity import ModelIdentity
+
+LONGEST_STRETCH = to_samples(27)  # Whisper would drop the end of a longer one.
 
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """One stretch of speech, with a little of the audio on either side."""
+    """One person's speech between pauses, with a little of the audio on either side."""
 
     audio: Floats
     speech: slice
@@ -25,27 +24,6 @@ class Clip:
 
 
 @dataclass(frozen=True)
-class ConnectedSpeech:
-    """Clips in the order spoken, laid end to end without the silences between them.
-
-    A recogniser needs only `audio`. It may use where the clips meet, whose they are, and `earlier`.
-    """
-
-    clips: Sequence[Clip]
-    earlier: Sequence[Clip] = ()
-    """Speech from just before, oldest first. It is context, and is not to be transcribed."""
-
-    @property
-    def audio(self) -> Floats:
-        return np.concatenate([clip.audio for clip in self.clips])
-
-    @property
-    def starts(self) -> list[int]:
-        """The sample of `audio` at which each clip begins."""
-        return list(accumulate((len(clip.audio) for clip in self.clips[:-1]), initial=0))
-
-
-@dataclass(frozen=True)
 class TimedWord:
     """One word as a recogniser heard it."""
 
@@ -54,17 +32,26 @@ class TimedWord:
     start_s: float
     end_s: float
     probability: float
+    """That of its least likely token."""
+
+    @property
+    def plain(self) -> str:
+        return "".join(filter(str.isalnum, self.text)).lower()
 
 
 class Recogniser(Protocol):
-    """A speech recogniser. It keeps nothing from one call to the next."""
+    """A speech recogniser. It keeps nothing from one call to the next, so threads may share it."""
 
+    engine: str
+    """`whisper` or `parakeet`."""
     identity: ModelIdentity
-    workers: int
-    """How many calls can usefully run at once, from different threads."""
+    stretch_s: float
+    """How much connected speech it should be given at once."""
 
-    def likeliest_language(self, audio: Floats) -> tuple[str, float]:
-        """A language's code, and its probability."""
+    def knows(self, language: str) -> bool: ...
 
-    def transcribe(self, speech: ConnectedSpeech, language: str) -> list[TimedWord]:
-        """The words in order, timed from the start of `speech.audio`, which may be of any length."""
+    def connected(self, stretches: Sequence[Floats], language: str) -> list[list[TimedWord]]:
+        """The words of each stretch of speech, timed from its start. None may be longer than `LONGEST_STRETCH`."""
+
+    def apart(self, clips: Sequence[Clip], earlier: Sequence[Clip], language: str) -> list[list[TimedWord]]:
+        """The words of each clip, unswayed by those of the others. `earlier` speech may help it to know the voices."""

@@ -1,51 +1,35 @@
-"""Whisper as a `Recogniser`. Clips of one voice share a window, which costs less and makes fewer errors."""
+"""Whisper as a `Recogniser`. Heard apart, clips of one voice share a window, for less cost and fewer errors."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import chain, pairwise
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
-import numpy as np
-
-from asd_stream.models.asr.recogniser import Clip, ConnectedSpeech, TimedWord
+from asd_stream.models.asr.recogniser import Clip, TimedWord
 from asd_stream.models.asr.whisper_network import GAP_S, WhisperNetwork, Window
-from asd_stream.models.asr.whisper_repetition import cut_at_pauses, is_better_count, may_be_miscounted
-from asd_stream.models.audio import RATE, Floats, to_samples
+from asd_stream.models.audio import Floats, to_samples
 from asd_stream.models.identity import ModelIdentity
 
 _SHARED_WINDOW_S = 11
-_LONGEST_CLIP = to_samples(27)  # Whisper would drop the end of a longer one.
 
 
 class Whisper:
-    """Decides which clips the network hears together, and hears a clip again where it may have miscounted."""
+    """Decides which clips the network hears together."""
+
+    engine = "whisper"
 
     def __init__(self, network: WhisperNetwork) -> None:
-        self.network, self.workers = network, network.workers
-        checkpoint = network.checkpoint
+        self.network, checkpoint = network, network.checkpoint
         self.identity = ModelIdentity(name=checkpoint.name, revision=checkpoint.revision, device=network.device)
+        self.stretch_s = min(27.0, max(22.0, network.window_s))  # A second costs the encoder more in a longer one.
 
-    def likeliest_language(self, audio: Floats) -> tuple[str, float]:
-        return self.network.likeliest_language(audio)
+    def knows(self, language: str) -> bool:
+        return self.network.multilingual or language == "en"
 
-    def transcribe(self, speech: ConnectedSpeech, language: str) -> list[TimedWord]:
-        starts = {
-            piece: start + offset
-            for clip, start in zip(speech.clips, speech.starts, strict=True)
-            for piece, offset in _short_enough(clip).items()
-        }
-        context = [*starts, *reversed(speech.earlier)]
-        words = self._words(starts, context, language)
-        for clip, start in starts.items():
-            plain = _plain(words[clip])
-            if may_be_miscounted(plain, clip.voiced_s) and len(pieces := cut_at_pauses(clip, len(set(plain)))) > 1:
-                by_piece = self._words({piece: start + offset for piece, offset in pieces.items()}, context, language)
-                again = [word for piece in pieces for word in by_piece[piece]]
-                words[clip] = again if is_better_count(plain, _plain(again)) else words[clip]
-        return [word for clip in starts for word in words[clip]]
+    def connected(self, stretches: Sequence[Floats], language: str) -> list[list[TimedWord]]:
+        return self.network.connected(stretches, language)
 
-    def _words(self, starts: Mapping[Clip, int], context: list[Clip], language: str) -> dict[Clip, list[TimedWord]]:
-        """Each clip's words, given the sample of the connected audio at which each clip begins."""
-        packs = list(_packed(list(starts), to_samples(max(_SHARED_WINDOW_S, self.network.window_s - 2))))
+    def apart(self, clips: Sequence[Clip], earlier: Sequence[Clip], language: str) -> list[list[TimedWord]]:
+        context = [*clips, *reversed(earlier)]
+        packs = list(_packed(list(clips), to_samples(max(_SHARED_WINDOW_S, self.network.window_s - 2))))
         windows = [
             Window(
                 [each.audio for each in pack],
@@ -53,20 +37,8 @@ class Whisper:
             )
             for pack in packs
         ]
-        timed = zip(chain(*packs), self.network.transcribe(windows, language), strict=True)
-        return {clip: [_placed(word, clip, starts[clip]) for word in words] for clip, words in timed}
-
-
-def _short_enough(clip: Clip) -> dict[Clip, int]:
-    """The clip, or pieces of it and their offsets. Each is cut at the quietest tenth of a second 13 to 26 s in."""
-    if len(clip.audio) <= _LONGEST_CLIP:
-        return {clip: 0}
-    step, earliest, latest, cuts = RATE // 10, 13 * RATE, 26 * RATE, [0]
-    while len(rest := clip.audio[cuts[-1] :]) > _LONGEST_CLIP:
-        quietest = int(np.square(rest[earliest:latest]).reshape(-1, step).sum(1).argmin())
-        cuts.append(cuts[-1] + earliest + step * quietest + step // 2)
-    spans = pairwise([*cuts, len(clip.audio)])
-    return {Clip(clip.audio[start:end], slice(0, end - start), clip.voice): start for start, end in spans}
+        words = dict(zip(chain(*packs), self.network.apart(windows, language), strict=True))
+        return [words[clip] for clip in clips]
 
 
 def _packed(clips: list[Clip], window: int) -> Iterator[list[Clip]]:
@@ -85,16 +57,3 @@ def _packed(clips: list[Clip], window: int) -> Iterator[list[Clip]]:
 
 def _likest_first(clips: Sequence[Clip], to: Clip) -> list[Clip]:
     return sorted(clips, key=lambda each: -float(each.voice @ to.voice))
-
-
-def _placed(word: TimedWord, clip: Clip, clip_start: int) -> TimedWord:
-    """Time a word from the start of the connected audio. It stays inside its clip, or the next would claim it."""
-    start, end = (
-        clip_start + min(max(to_samples(at_s), clip.speech.start), clip.speech.stop - 1)
-        for at_s in (word.start_s, word.end_s)
-    )
-    return replace(word, start_s=start / RATE, end_s=end / RATE)
-
-
-def _plain(words: Sequence[TimedWord]) -> list[str]:
-    return [word.text.strip(" ,.!?，。！？、").lower() for word in words]

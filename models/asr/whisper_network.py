@@ -1,10 +1,12 @@
 """Whisper on CTranslate2, at a fraction of the cost of its 30 s window.
 
-The encoder hears a short window filled with speech, which tells it more about the voice than padding does. The
-decoder then reads one clip's part of the output, followed by a little encoded silence, without which it does not stop.
+The encoder hears a window no longer than the speech, and the decoder reads its output followed by a little encoded
+silence, without which it does not stop. For a clip that is heard apart, the window is filled with other speech, which
+tells the encoder more about the voice than padding does, and the decoder reads only the clip's part.
 """
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -19,10 +21,11 @@ from faster_whisper.feature_extractor import FeatureExtractor
 from faster_whisper.tokenizer import Tokenizer
 from faster_whisper.transcribe import get_suppressed_tokens
 
+from asd_stream.models.asr.cuda import load_cublas
 from asd_stream.models.asr.recogniser import TimedWord
 from asd_stream.models.asr.whisper_words import STEPS_PER_S, timed_words, without_loop
 from asd_stream.models.audio import RATE, Floats
-from asd_stream.models.checkpoints import Checkpoint, cached, converted, is_whisper_size
+from asd_stream.models.checkpoints import Checkpoint, cached
 from asd_stream.models.errors import DeviceError, ModelError, first_line
 
 FULL_WINDOW_S = 30
@@ -31,6 +34,7 @@ _HOP = 160
 _STEP = RATE // STEPS_PER_S  # The samples in one step of the encoder's output.
 _GAP = round(GAP_S * STEPS_PER_S)
 _SILENCE = 100  # The fewest steps of it that follow a clip.
+_LANGUAGE_S = 6
 _PADDED_S = 10  # A window that speech does not fill must be this long to be heard well.
 _RETRY_PADDING_S = 12  # A decoding that runs on is tried again as stock Whisper would hear it: alone, before silence.
 _STEPS_AT_ONCE = 2600  # Of the encoder's output, in one decoding. With `small`, each takes 74 KB.
@@ -51,11 +55,6 @@ class Window:
 _Decoded = tuple[list[TimedWord], bool]  # A clip's words, and whether decoding ran on past the speech.
 
 
-def whisper_checkpoint(name: str) -> Checkpoint:
-    """A size, a hub name or a folder."""
-    return converted(f"openai/whisper-{name}" if is_whisper_size(name) else name)
-
-
 class WhisperNetwork:
     """The encoder and decoder, which give each clip of a window its words. `Whisper` chooses the windows."""
 
@@ -65,22 +64,26 @@ class WhisperNetwork:
         """Up to `workers` calls can run at once. They share the threads and the weights."""
         self.checkpoint, self.window_s, self.workers = checkpoint, window_s, workers
         self._beam = beam
+        self.gpu_fault: str | None = None
+        """Why a GPU that was found is not used."""
         self._vocabulary = tokenizers.Tokenizer.from_file(str(self.checkpoint.folder / "tokenizer.json"))
-        self._tokenizer = cache(self._new_tokenizer)
+        self._tokenizer, self._suppressed = cache(self._new_tokenizer), cache(self._new_suppressed)
         self._load_on_best(device, threads)
         silence = cached(checkpoint.name, f"silence-{checkpoint.revision}", self._save_silence)
         self._silence = np.load(silence.folder / "encoded.npy")
 
     def _load_on_best(self, device: str, threads: int) -> None:
         if device == "cuda" or (device == "auto" and ctranslate2.get_cuda_device_count()):
+            advice = None
             try:
+                advice = load_cublas()
                 self._load("cuda", threads)
-                # A GPU can be found and still lack cuBLAS or cuDNN, which only a run reveals.
-                self._encode(np.zeros(RATE, np.float32), 1)
+                self._encode(np.zeros(RATE, np.float32), 1)  # Only a run shows whether a library is missing.
                 return
-            except (RuntimeError, ValueError) as error:
+            except (OSError, RuntimeError, ValueError) as error:
+                self.gpu_fault = first_line(error).rstrip(".") + (f". Run {advice}" if advice else "")
                 if device == "cuda":
-                    raise DeviceError(f"Whisper cannot run on a GPU: {first_line(error)}. Use --device cpu.") from None
+                    raise DeviceError(f"Whisper cannot run on a GPU: {self.gpu_fault}. Or use --device cpu.") from None
         try:
             self._load("cpu", threads)
         except (RuntimeError, ValueError) as error:
@@ -111,16 +114,29 @@ class WhisperNetwork:
         return self.checkpoint.revision
 
     def _new_tokenizer(self, language: str) -> Any:
+        if language == "yue" and self._vocabulary.token_to_id("<|yue|>") is None:
+            language = "zh"  # Before large-v3, Whisper learnt Cantonese under this code.
         return Tokenizer(self._vocabulary, self.multilingual, "transcribe", language)
 
-    def likeliest_language(self, audio: Floats) -> tuple[str, float]:
-        if not self.multilingual:
-            return "en", 1.0
-        encoded = self._encode(audio, max(self.window_s, len(audio) / RATE))
-        token, probability = self._model.detect_language(self._followed_by_silence([encoded]))[0][0]
-        return token.strip("<|>"), probability
+    def _new_suppressed(self, language: str) -> list[int]:
+        """Whisper's usual list of symbols, and digits, so that numbers are written as they were said."""
+        tokenizer, pieces = self._tokenizer(language), self._vocabulary.get_vocab().items()
+        digits = [id_ for piece, id_ in pieces if id_ < tokenizer.eot and re.search("[0-9$%]", piece)]
+        return [*get_suppressed_tokens(tokenizer, [-1]), *digits]
 
-    def transcribe(self, windows: Sequence[Window], language: str) -> list[list[TimedWord]]:
+    def languages(self, audio: Floats) -> dict[str, float]:
+        """The probability of each, from the first seconds."""
+        encoded = self._encode(audio, _LANGUAGE_S)
+        [found] = self._model.detect_language(self._followed_by_silence([encoded]))
+        return {token.strip("<|>"): probability for token, probability in found}
+
+    def connected(self, stretches: Sequence[Floats], language: str) -> list[list[TimedWord]]:
+        parts = [self._encode(each, max(_PADDED_S, self.window_s, len(each) / RATE + GAP_S)) for each in stretches]
+        # Made to write timestamps, Whisper passes over far fewer phrases.
+        decoded = self._decode(parts, stretches, language, tokens_per_s=8, timed=True)
+        return [without_loop(words) if ran_on else words for words, ran_on in decoded]
+
+    def apart(self, windows: Sequence[Window], language: str) -> list[list[TimedWord]]:
         """The words of each clip of each window, timed from the clip's start."""
         places = [(window, at) for window in windows for at in range(len(window.clips))]
         tries = self._try(windows, language)
@@ -167,30 +183,30 @@ class WhisperNetwork:
         encoded = self._model.encode(ctranslate2.StorageView.from_array(features), to_cpu=True)
         return np.array(encoded, np.float32).squeeze(0)
 
-    def _followed_by_silence(self, parts: Sequence[Floats], fewest: int = _SILENCE) -> Any:
+    def _followed_by_silence(self, parts: Sequence[Floats]) -> Any:
         # A multiple of 25, since an output as long as there are mel bands would be taken for raw features.
-        steps = math.ceil((max(map(len, parts)) + fewest) / 25) * 25
+        steps = math.ceil((max(map(len, parts)) + _SILENCE) / 25) * 25
         picks = (np.linspace(0, len(self._silence) - 1, steps - len(part), dtype=int) for part in parts)
         rows = [np.concatenate([part, self._silence[picked]]) for part, picked in zip(parts, picks, strict=True)]
         return ctranslate2.StorageView.from_array(np.stack(rows))
 
     def _decode(
-        self, parts: Sequence[Floats], clips: Sequence[Floats], language: str, *, tokens_per_s: int
+        self, parts: Sequence[Floats], clips: Sequence[Floats], language: str, *, tokens_per_s: int, timed: bool = False
     ) -> list[_Decoded]:
         tokenizer = self._tokenizer(language)
         caps = [min(_MOST_TOKENS, 10 + math.ceil(tokens_per_s * len(clip) / RATE)) for clip in clips]
+        encoded = self._followed_by_silence(parts)
         results = self._model.generate(
-            self._followed_by_silence(parts),
-            [[*tokenizer.sot_sequence, tokenizer.no_timestamps]] * len(clips),
+            encoded,
+            [[*tokenizer.sot_sequence, *[tokenizer.no_timestamps] * (not timed)]] * len(clips),
             beam_size=self._beam,
             max_length=2 * max(caps),  # CTranslate2 yields at most half of this.
             return_scores=True,
             return_no_speech_prob=True,
-            suppress_tokens=_suppressed(tokenizer),
+            suppress_tokens=self._suppressed(language),
         )
         texts = [[token for token in result.sequences_ids[0] if token < tokenizer.eot] for result in results]
         frames = [max(16, len(clip) // _HOP) for clip in clips]
-        encoded = self._followed_by_silence(parts, fewest=0)
         alignments = self._model.align(encoded, tokenizer.sot_sequence, [text or [0] for text in texts], frames)
         decoded = []
         for result, text, alignment, cap in zip(results, texts, alignments, caps, strict=True):
@@ -206,8 +222,3 @@ class WhisperNetwork:
 def _led_by(window: Window, at: int) -> Window:
     """A window that begins with this clip, and has the others only as context."""
     return Window([window.clips[at]], [*window.clips[:at], *window.clips[at + 1 :], *window.context])
-
-
-@cache
-def _suppressed(tokenizer: Any) -> list[int]:
-    return list(get_suppressed_tokens(tokenizer, [-1]))

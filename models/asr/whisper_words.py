@@ -32,7 +32,7 @@ def timed_words(tokenizer: Any, tokens: list[int], alignment: Any) -> list[Timed
     for text, pieces in zip(*tokenizer.split_to_word_tokens(tokens), strict=True):
         last = first + len(pieces)
         if any(character.isalnum() for character in text):
-            probability = float(np.mean(alignment.text_token_probs[first:last]))
+            probability = float(min(alignment.text_token_probs[first:last]))
             words.append(TimedWord(written(text), float(onsets[first]), float(onsets[last]), probability))
         elif words:
             words[-1] = replace(words[-1], text=words[-1].text + text)

@@ -1,7 +1,7 @@
 """Make a session folder from a human transcript, running only the stages that it leaves to do."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,7 @@ from asd_stream.streamer.audio.sources import FileSource
 from asd_stream.streamer.conversation.pitch import with_pitch
 from asd_stream.streamer.events.capture import SessionEnded, SessionStarted
 from asd_stream.streamer.events.estimates import Estimate
-from asd_stream.streamer.events.transcript import Language, Roles, Utterance, Word, with_words
+from asd_stream.streamer.events.transcript import Language, Roles, Utterance, with_words
 from asd_stream.streamer.settings import Settings
 from asd_stream.streamer.storage.info import ImportNotes, RecordingPart
 from asd_stream.streamer.storage.store import SessionStore
@@ -55,7 +55,7 @@ def import_session(
         with closing(mono_of(source, log.append)) as blocks:
             clips = _described(utterance_clips(blocks, utterances), store, lambda: on_progress(source.taken / length))
             if models:
-                utterances, language = _transcribed(clips, models, language)
+                utterances = _transcribed(clips, models, language)
             else:
                 deque(clips, maxlen=0)
         if duration_s > to_seconds(source.taken) + _OVERRUN_S:
@@ -69,7 +69,7 @@ def import_session(
     store.folder.update_info(
         settings=settings.model_dump(mode="json"),
         source=name,
-        models={"asr": models.recogniser.identity} if models else {},
+        models=models.recognisers.identities if models else {},
         audio=list(map(RecordingPart.of, spans)),
         imported=ImportNotes(speakers=speakers, warnings=tuple(warnings)),
     )
@@ -111,16 +111,20 @@ def _described(clips: _Clips, store: SessionStore, on_each: Callable[[], None]) 
         yield utterance, audio
 
 
-def _transcribed(clips: _Clips, models: "Models", language: str) -> tuple[list[Utterance], str]:
-    """The utterances with the recogniser's words, and the language in which it heard them."""
+def _transcribed(clips: _Clips, models: "Models", language: str) -> list[Utterance]:
+    """The utterances with the recogniser's words."""
     from asd_stream.streamer.asr.scheduling import BatchScheduler
-    from asd_stream.streamer.asr.transcription import Transcriber, segment_of
+    from asd_stream.streamer.asr.transcription import Transcribed, Transcriber, segment_of
 
-    utterances, words = [], dict[int, tuple[Word, ...]]()
-    with closing(BatchScheduler(Transcriber(models.recogniser, language))) as scheduler:
+    lines: dict[int, Utterance] = {}
+
+    def take(results: Iterable[Transcribed]) -> None:
+        lines.update({each.segment.id: with_words(lines[each.segment.id], each) for each in results})
+
+    with closing(BatchScheduler(Transcriber(models.recognisers, language))) as scheduler:
         for utterance, audio in clips:
-            utterances.append(utterance)
+            lines[utterance.id] = utterance
             scheduler.submit(segment_of(utterance, audio))
-            words |= {each.segment.id: each.words for each in scheduler.collect()}
-        words |= {each.segment.id: each.words for each in scheduler.finish()}
-    return [with_words(each, words[each.id]) for each in utterances], scheduler.transcriber.language or "auto"
+            take(scheduler.collect())
+        take(scheduler.finish())
+    return list(lines.values())

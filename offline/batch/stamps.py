@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal, Self
 
+from asd_stream.models.checkpoints import PARAKEET
 from asd_stream.offline.batch.jobs import Job
 from asd_stream.offline.rescoring import model_stamp
 from asd_stream.streamer.settings import Settings
@@ -57,6 +58,8 @@ def stamp_of(job: Job, recipe: Recipe, before: BatchStamp | None) -> BatchStamp:
     if job.needs_whisper:
         asr = recipe.settings.asr
         made["words"] = _digest(recipe.asr, asr.window_s, asr.beam, recipe.language_for(job))
+        if asr.model == PARAKEET or asr.second_opinion:
+            made["words"] = _digest(made["words"], asr.fallback, asr.second_opinion)
     elif not job.stored:
         made["words"] = recipe.language_for(job)
     if job.needs_whisper and not job.imported:

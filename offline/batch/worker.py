@@ -127,7 +127,7 @@ def _keep_corrections(task: Task, store: SessionStore, stamp: BatchStamp, before
 
     store.folder.update_info(scored_with=None, audio=store.folder.info().audio_moved_to(task.job.spans))
     settings = _settings(task)
-    list(transcribe_again(SessionOwner(store), settings, task.models.recogniser))
+    list(transcribe_again(SessionOwner(store), settings, task.models.recognisers))
     store.folder.update_info(settings=store.folder.info().settings | {"asr": settings.asr.model_dump()})
     _update(task, store, stamp, before.facts)
     return "reworded"

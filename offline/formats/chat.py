@@ -11,7 +11,8 @@ from asd_stream.offline.formats.document import Document, milliseconds
 from asd_stream.offline.formats.transcript import Line, ParsedTranscript, Speaker, parsing
 from asd_stream.offline.tables.reading import read_text
 from asd_stream.offline.tables.values import age_parts, to_age, to_language
-from asd_stream.streamer.conversation.words import fillers_of
+from asd_stream.streamer.conversation.disfluency import fillers_of
+from asd_stream.streamer.conversation.words import is_foreign
 from asd_stream.streamer.events.transcript import Utterance
 
 _CODES = {"child": ("CHI", "Target_Child"), "adult": ("INV", "Investigator"), "other": ("OTH", "Unidentified")}
@@ -61,13 +62,12 @@ def _age(text: str) -> float | None:
 
 
 def write(document: Document, path: Path) -> None:
-    from iso639 import Lang, is_language
-
-    language = Lang(document.language).pt3 if document.language and is_language(document.language) else "und"
+    language = _code(document.language)
+    others = {_code(each.language) for each in document.utterances if is_foreign(each, document.language)}
     present = {"child", "adult"} | {each.role for each in document.utterances}
     codes = {role: code for role, code in _CODES.items() if role in present}
     age = "{};{:02}.{:02}".format(*age_parts(document.facts.age)).removesuffix("00") if document.facts.age else ""
-    lines = ["@UTF8", "@Begin", f"@Languages:\t{language}"]
+    lines = ["@UTF8", "@Begin", "@Languages:\t" + ", ".join([language, *sorted(others)])]
     lines.append("@Participants:\t" + ", ".join(" ".join(code) for code in codes.values()))
     for role, (code, declared) in codes.items():
         lines.append(f"@ID:\t{language}|asd-stream|{code}|{age if role == 'child' else ''}||||{declared}|||")
@@ -83,8 +83,14 @@ def write(document: Document, path: Path) -> None:
     path.write_text("\n".join([*lines, "@End\n"]), encoding="utf-8", newline="")
 
 
+def _code(language: str | None) -> str:
+    from iso639 import Lang, is_language
+
+    return str(Lang(language).pt3) if language and is_language(language) else "und"
+
+
 def _main_tier(utterance: Utterance, language: str | None) -> str:
-    parts = []
+    parts = [f"[- {_code(utterance.language)}]"] if is_foreign(utterance, language) else []
     for counted, run in runs_of(utterance, language):
         # A leading 0 marks a word as left out, and CHAT has no escape. A wide one reads back as the same digit.
         words = [re.sub("^0", "０", word) for word in run]

@@ -9,7 +9,7 @@ from itertools import groupby
 import regex
 
 from asd_stream.offline.formats.transcript import Speech
-from asd_stream.streamer.conversation.words import without_fillers, word_forms
+from asd_stream.streamer.conversation.words import without_fillers, word_forms, wording_of
 from asd_stream.streamer.events.transcript import Utterance
 
 _UNCLEAR = r"(?:unin(?:t|telligible)?|inaud(?:ible)?|unclear|indistinct|crosstalk|\?+|听不清)"
@@ -104,6 +104,8 @@ def runs_of(utterance: Utterance, language: str | None) -> list[tuple[bool, list
     words = [word for run in _WORD.findall(text) for word in _parted(run, tokens or ())]
     lowered = [word.lower() for word in words]
     waiting = without_fillers(lowered, language) if tokens is None else list(tokens)
+    if utterance.engine:
+        waiting = list(wording_of(utterance, utterance.language or language).words)
     if not set(waiting) <= set(lowered):
         waiting = lowered
     flags = []

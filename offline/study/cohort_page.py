@@ -116,7 +116,7 @@ def _mixtures(entries: Sequence[Entry]) -> list[str]:
     ways: dict[str, Callable[[Entry], object]] = {
         "who wrote the words": words_by,
         "language": lambda entry: entry.summary["language"],
-        "Whisper model": lambda entry: entry.model("asr", "name"),
+        "speech model": lambda entry: entry.model("asr", "name"),
         "score model": lambda entry: entry.model("score", "revision"),
     }
     counted = {what: Counter(filter(None, map(value_of, entries))) for what, value_of in ways.items()}

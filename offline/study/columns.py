@@ -41,7 +41,11 @@ def _about() -> Iterator[Column]:
     yield _told("module", "text", "", "The ADOS module, as given.")
     yield Column("files", "text", "", "What it was made from.", lambda entry: entry.info.source, True)
     yield Column(
-        "words_by", "text", "", "Who wrote the words: whisper or transcriber. Compare like with like.", words_by
+        "words_by",
+        "text",
+        "",
+        "Who wrote the words: whisper, parakeet or transcriber. Compare like with like.",
+        words_by,
     )
     yield _told("duration_s", "number", "s", "The session's length. Blank for a transcript with no times.")
     meanings = " ".join(f"{flag.name}: {flag.meaning}" for flag in FLAGS)
@@ -62,7 +66,11 @@ def _about() -> Iterator[Column]:
 
 
 def words_by(entry: Entry) -> str:
-    return "transcriber" if entry.summary["source"] == "transcript" else "whisper"
+    return (
+        "transcriber"
+        if entry.summary["source"] == "transcript"
+        else "+".join(entry.summary.get("engines") or ["whisper"])
+    )
 
 
 def _measures(*, sizes: bool) -> Iterator[Column]:
@@ -112,7 +120,7 @@ def _estimates() -> Iterator[Column]:
 
 
 def _models() -> Iterator[Column]:
-    for kind, what in (("asr", "Whisper"), ("score", "score")):
+    for kind, what in (("asr", "speech"), ("score", "score")):
         yield Column(
             f"{kind}_model", "text", "", f"The {what} model's name.", partial(Entry.model, kind=kind, part="name"), True
         )

@@ -44,7 +44,7 @@ MEASURES = (
     Measure("vocalisations", "Vocalisations", "", "sounds", 0, 0, _AMOUNT,
             "Voiced sounds in which no word was found."),
     Measure("words", "Words", "", "utterances", 0, 0, _AMOUNT,
-            "Words without fillers and, where a transcriber marked them, fragments and retraced words. A contraction "
+            "Words in the session's language, without fillers, fragments and retraced words. A contraction "
             "is one word. Mandarin is cut into words by jieba's dictionary."),
     Measure("words_per_turn", "Words a turn", "", "turns", 5, 1, _AMOUNT,
             "Words over turns. A turn is one person's consecutive utterances, without vocalisations. It ends "
@@ -62,10 +62,10 @@ MEASURES = (
     Measure("self_repetition", "Self-repetition", "%", "words", 50, 1, _LANGUAGE,
             "Words in runs of two or more that the speaker has already said in the same utterance or their one "
             "before, over all of the speaker's words."),
-    Measure("um", "Um", "", "utterances by a transcriber", 1, 0, _LANGUAGE,
-            "How often the speaker said um. Whisper drops fillers, so it is given only for a human transcript."),
-    Measure("uh", "Uh", "", "utterances by a transcriber", 1, 0, _LANGUAGE,
-            "How often the speaker said uh. Whisper drops fillers, so it is given only for a human transcript."),
+    Measure("um", "Um", "", "utterances with fillers kept", 1, 0, _LANGUAGE,
+            "How often the speaker said um. Whisper drops fillers, so only Parakeet's or a person's lines count."),
+    Measure("uh", "Uh", "", "utterances with fillers kept", 1, 0, _LANGUAGE,
+            "How often the speaker said uh. Whisper drops fillers, so only Parakeet's or a person's lines count."),
     Measure("conversational_turns", "Conversational turns", "", "utterances of both", 0, 0, _CONVERSATION,
             "By LENA's rule: pairs of a child's and an adult's sound, under 5 s apart, that share no utterance. "
             "Child, adult, child counts as 1.", ("both",)),

@@ -7,12 +7,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 
+from asd_stream.streamer.conversation.disfluency import UH, UM
 from asd_stream.streamer.conversation.measures import MATTR_WINDOW, MEASURES, NDW_WORDS, REPLY_S, RUN, Side
 from asd_stream.streamer.conversation.turns import TurnStep
-from asd_stream.streamer.conversation.words import UH, UM, Wording, wording_of
+from asd_stream.streamer.conversation.words import Wording, is_foreign, wording_of
 from asd_stream.streamer.events.base import OPPOSITE, Role
 from asd_stream.streamer.events.measures import Measures, Reading
 from asd_stream.streamer.events.transcript import Utterance
+
+_KEEP_FILLERS = ("transcriber", "parakeet")
 
 Pair = tuple[str, str]
 _Sampled = tuple[float | None, int]  # A value and its sample size.
@@ -45,6 +48,7 @@ class Tally:
     def __init__(self) -> None:
         self._speakers: dict[Role, _Speaker] = {"child": _Speaker(), "adult": _Speaker()}
         self._sums: Counter[str] = Counter()
+        self._fillers_from: set[str] = set()
         self._heard: Role | None = None  # Who made the last sound.
         self._unpaired: Role | None = None  # The same, unless that sound completed one of LENA's turns.
         self._in_turn = False  # False until the first turn after an interruption, which may have begun before it.
@@ -63,7 +67,9 @@ class Tally:
         own.sums[utterance.kind] += 1
         own.sums["questions"] += said.questions
         own.sums["sentences"] += said.sentences
-        if utterance.tokens is not None:
+        writer = "transcriber" if utterance.tokens is not None else utterance.engine
+        if writer in _KEEP_FILLERS and not is_foreign(utterance, language):
+            self._fillers_from.add(writer)
             um, uh = (sum(filler in kind for filler in said.fillers) for kind in (UM, UH))
             own.sums.update(transcribed=1, um=um, uh=uh)
         if utterance.start_s is not None and utterance.end_s is not None:
@@ -71,7 +77,7 @@ class Tally:
             own.sums["initiations"] += (within or self)._initiated
         if utterance.text and (turn.begins_turn or not self._in_turn):
             self._in_turn, own.turn_pairs = True, set()
-            own.sums["turns"] += 1
+            own.sums["turns"] += not is_foreign(utterance, language)
         if turn.begins_reply:
             self._sums["exchanges"] += 1
         # A reply after a long silence is in no run, and of one without times that cannot be known.
@@ -161,7 +167,13 @@ class Tally:
                 value, n = found[side][measure.name]
                 shown = None if value is None or n < measure.minimum else round(value, measure.digits or None)
                 readings[side][measure.name] = {"value": shown, "n": n}
-        return Measures(activity=activity, child=readings["child"], adult=readings["adult"], both=readings["both"])
+        return Measures(
+            activity=activity,
+            fillers_from=tuple(sorted(self._fillers_from)),
+            child=readings["child"],
+            adult=readings["adult"],
+            both=readings["both"],
+        )
 
     def _total(self, name: str) -> int:
         return sum(speaker.sums[name] for speaker in self._speakers.values())

@@ -106,6 +106,8 @@ def _signature(each: Utterance, timeline: Timeline) -> tuple[object, ...]:
         each.id,
         each.role,
         each.text,
+        each.language,
+        each.engine,
         timeline.counts(each),
         timeline.activity_of(each),
         timeline.breaks_before(each),

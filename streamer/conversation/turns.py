@@ -40,7 +40,7 @@ class Exchange:
     def content(self) -> tuple[object, ...]:
         """Equal for two exchanges that differ at most in how sure their roles are."""
         lines = ((each.id, each.role, each.start_s, each.end_s, each.text) for each in self.adult + self.child)
-        return self.language, *lines
+        return self.language, self.word_counts, *lines
 
 
 def text_of(turn: Turn) -> str:

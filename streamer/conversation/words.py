@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -9,11 +10,8 @@ from itertools import accumulate, pairwise
 
 import regex
 
+from asd_stream.streamer.conversation.disfluency import fillers_of, marks_of
 from asd_stream.streamer.events.transcript import Utterance
-
-UM, UH = frozenset({"um", "umm", "uhm", "erm"}), frozenset({"uh", "uhh"})
-_FILLERS = UM | UH | {"呃"}
-_UM_IS_A_WORD = ("de", "fo", "is", "lb", "pt")
 
 # A run of Chinese characters, or letters and digits that an apostrophe, a hyphen or a number's separator may join.
 _RUNS = regex.compile(r"(\p{Han}+)|([[\w--\p{Han}]--_]+(?:(?:['-]|(?<=\d)[.,:](?=\d))[[\w--\p{Han}]--_]+)*)", regex.V1)
@@ -28,20 +26,39 @@ class Wording:
     """What one utterance adds to the counts."""
 
     words: tuple[str, ...]
-    """The words that count: no fillers and, where a transcriber marked them, no fragments or retracings."""
+    """The words that count: no fillers, fragments or retracings."""
     sentences: int
     questions: int
     fillers: tuple[str, ...]
 
 
 def wording_of(utterance: Utterance, language: str | None) -> Wording:
-    return _wording(utterance.text, utterance.tokens, language)
+    """`language` is the session's. A line in any other adds no words."""
+    if is_foreign(utterance, language):
+        return Wording(words=(), sentences=0, questions=0, fillers=())
+    return _wording(utterance.text, utterance.tokens, utterance.language or language, bool(utterance.engine))
+
+
+def is_foreign(utterance: Utterance, language: str | None) -> bool:
+    return bool(language) and utterance.language not in (None, language)
+
+
+def main_language(utterances: Iterable[Utterance]) -> str | None:
+    """The one that is spoken for longest."""
+    seconds = defaultdict[str, float](float)
+    for each in utterances:
+        if each.language:
+            seconds[each.language] += (each.end_s or 0) - (each.start_s or 0)
+    return max(seconds, key=seconds.__getitem__, default=None)
 
 
 @lru_cache(maxsize=4_000)
-def _wording(text: str, tokens: tuple[str, ...] | None, language: str | None) -> Wording:
+def _wording(text: str, tokens: tuple[str, ...] | None, language: str | None, recognised: bool) -> Wording:
     """A line that has `tokens` is a transcriber's, and is one sentence whatever its punctuation."""
     fillers = fillers_of(language)
+    if recognised:
+        marked = zip(text.split(), marks_of(text.split(), language), strict=True)
+        text = " ".join(written for written, mark in marked if mark in (None, "filler"))
     sentences = _SENTENCE_END.split(text) if tokens is None else [text]
     spoken = [word_forms(sentence) for sentence in sentences]
     counted = [without_fillers(each, language) for each in spoken] if tokens is None else [[*tokens]]
@@ -51,10 +68,6 @@ def _wording(text: str, tokens: tuple[str, ...] | None, language: str | None) ->
         questions=sum(bool(_QUESTION.search(sentence)) for sentence in sentences),
         fillers=tuple(form for each in spoken for form in each if form in fillers),
     )
-
-
-def fillers_of(language: str | None) -> frozenset[str]:
-    return _FILLERS - {"um"} if language in _UM_IS_A_WORD else _FILLERS
 
 
 def without_fillers(forms: Iterable[str], language: str | None) -> list[str]:

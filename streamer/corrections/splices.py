@@ -2,11 +2,13 @@
 
 from collections import Counter
 from dataclasses import replace
+from difflib import SequenceMatcher
 from itertools import accumulate
 
 import numpy as np
 
 from asd_stream.models.acoustics import FRAMES_PER_S
+from asd_stream.streamer.conversation.disfluency import marked
 from asd_stream.streamer.conversation.pitch import with_pitch
 from asd_stream.streamer.conversation.words import word_forms
 from asd_stream.streamer.events.commands import (
@@ -55,8 +57,14 @@ def _reworded(utterance: Utterance, text: str) -> Utterance:
             "words": (),
             "tokens": _tokens(utterance, text),
             "unintelligible": "xxx" in word_forms(text),
+            # Words that are mostly new are taken to be in the session's language.
+            "language": utterance.language if _mostly_kept(utterance.text, text) else None,
         }
     )
+
+
+def _mostly_kept(old: str, new: str) -> bool:
+    return SequenceMatcher(None, word_forms(old), word_forms(new)).ratio() >= 0.5
 
 
 def _tokens(source: Utterance, text: str) -> tuple[str, ...] | None:
@@ -73,12 +81,12 @@ def _tokens(source: Utterance, text: str) -> tuple[str, ...] | None:
 
 
 def _halves(whole: Utterance, at: int, id_: int, evidence: Evidence) -> list[Utterance]:
-    """Cut between Whisper's timed words if the text still has them, or else in proportion to the characters."""
+    """Cut between the recogniser's timed words if the text still has them, or else in proportion to the characters."""
     lead = len(whole.words[0].text) - len(whole.words[0].text.lstrip()) if whole.words else 0
     ends = [end - lead for end in accumulate(len(word.text) for word in whole.words)]
     texts = [each.strip() for each in (whole.text[:at], whole.text[at:])]
     count = ends.index(len(texts[0])) + 1 if len(texts[0]) in ends[:-1] else 0
-    words = (whole.words[:count], whole.words[count:]) if count else ((), ())
+    words = [marked(half, whole.language) if count else () for half in (whole.words[:count], whole.words[count:])]
     times: list[dict[str, float]] = [{}, {}]
     if whole.start_s is not None and whole.end_s is not None:
         cut_s = round(whole.start_s + at / len(whole.text) * (whole.end_s - whole.start_s), 3)
@@ -102,13 +110,16 @@ def _joined(first: Utterance, second: Utterance, id_: int, evidence: Evidence) -
     if first.words and words and not words[0].text.startswith(" "):
         text = first.text + second.text  # A script without spaces.
     timed = all(each.words or not each.text for each in (first, second))
+    longer = max(first, second, key=lambda each: len(word_forms(each.text)))
     changes = {
         "id": id_,
         "end_s": max(first.end_s, second.end_s or 0) if first.end_s is not None else None,
         "text": text,
         "kind": "speech" if "speech" in (first.kind, second.kind) else "vocalisation",
         "overlap": first.overlap or second.overlap,
-        "words": first.words + words if timed else (),
+        "words": marked(first.words + words, longer.language) if timed else (),
+        "engine": longer.engine,
+        "language": longer.language,
         "tokens": None if first.tokens is None else first.tokens + (second.tokens or ()),
         "unintelligible": first.unintelligible or second.unintelligible,
     }

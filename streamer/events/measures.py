@@ -20,6 +20,7 @@ class Measures(Event):
 
     type: Literal["measures"] = "measures"
     activity: str | None = Field(default=None, description="Null for the whole session.")
+    fillers_from: tuple[str, ...] = Field(default=(), description="Who wrote the lines in which um and uh are counted.")
     child: dict[str, Reading]
     adult: dict[str, Reading]
     both: dict[str, Reading]

@@ -1,7 +1,7 @@
 """Events that say who said what."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, Protocol
 
 from pydantic import Field
 from pydantic.dataclasses import dataclass
@@ -12,12 +12,18 @@ from asd_stream.streamer.validation import Frozen
 DOUBTFUL_ROLE = 0.7  # A role or a word less sure than this is marked for a person to check.
 DOUBTFUL_WORD = 0.5
 
+Mark = Literal["filler", "fragment", "retraced"]
+
 
 class Language(Event):
-    """The language, as given or once settled from speech. It is then held."""
+    """The session's language. Speech in any other is written as spoken, and adds no words to the measures."""
 
     type: Literal["language"] = "language"
     code: str
+    heard: bool = Field(
+        default=False,
+        description="Nobody named it. Most of the speech that counts is in it. If that changes, it is sent again.",
+    )
 
 
 @dataclass(slots=True, kw_only=True, config=Frozen.model_config)
@@ -26,7 +32,8 @@ class Word:
     text: str = Field(description="With its leading space, if it has one.")
     start_s: float
     end_s: float
-    probability: float
+    probability: float = Field(description="How sure the recogniser is of it. Under 0.5, it is marked as doubtful.")
+    mark: Mark | None = Field(default=None, description="A word with a mark is not counted.")
 
 
 class Utterance(Event):
@@ -42,8 +49,10 @@ class Utterance(Event):
     kind: Literal["speech", "vocalisation"] = "speech"
     overlap: bool = Field(default=False, description="Two voices were heard at once.")
     words: tuple[Word, ...] = Field(
-        default=(), description="As Whisper heard them. Empty once a person has changed the text."
+        default=(), description="As the recogniser heard them. Empty once a person has changed the text."
     )
+    engine: str | None = Field(default=None, description="The recogniser that wrote it: whisper or parakeet.")
+    language: str | None = Field(default=None, description="What it was heard to be in. Null means the session's.")
     tokens: tuple[str, ...] | None = Field(
         default=None,
         description="From a human transcript: the words that count, without fillers, fragments or retracings.",
@@ -59,10 +68,23 @@ def text_of_words(words: Iterable[Word]) -> str:
     return "".join(word.text for word in words).strip()
 
 
-def with_words(utterance: Utterance, words: tuple[Word, ...]) -> Utterance:
+class Recognised(Protocol):
+    """What a recogniser made of one utterance."""
+
+    @property
+    def words(self) -> tuple[Word, ...]: ...
+    @property
+    def engine(self) -> str | None: ...
+    @property
+    def language(self) -> str | None: ...
+
+
+def with_words(utterance: Utterance, heard: Recognised) -> Utterance:
     """The utterance with a recogniser's words. With none, it is a vocalisation."""
-    kind = "speech" if words else "vocalisation"
-    return utterance.model_copy(update={"text": text_of_words(words), "kind": kind, "words": words})
+    written = {"text": text_of_words(heard.words), "kind": "speech" if heard.words else "vocalisation"}
+    return utterance.model_copy(
+        update=written | {"words": heard.words, "engine": heard.engine, "language": heard.language}
+    )
 
 
 class Provisional(Event):

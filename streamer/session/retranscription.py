@@ -6,25 +6,25 @@ from contextlib import closing
 from functools import partial
 from itertools import islice, tee
 
-from asd_stream.models.asr.recogniser import Recogniser
+from asd_stream.models.asr.recognisers import Recognisers
 from asd_stream.models.audio import to_samples
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.asr.transcription import Transcriber, segment_of
 from asd_stream.streamer.audio.reading import clips_of, in_time_order, mono_of, samples_of, with_silences
 from asd_stream.streamer.events.transcript import Language, Retranscribed, Utterance
-from asd_stream.streamer.loading import load_recogniser
+from asd_stream.streamer.loading import load_recognisers
 from asd_stream.streamer.session.owner import SessionOwner
 from asd_stream.streamer.settings import Settings
 from asd_stream.streamer.state.session_state import SessionState
 from asd_stream.streamer.storage.audio_check import AudioCheck
 from asd_stream.streamer.storage.recordings import source_of
 
-_AT_ONCE = 16  # Utterances.
+_AT_ONCE = 20  # Utterances.
 _PAD = to_samples(0.19)  # As in a live session, for the soft edges of words.
 
 
 def transcribe_again(
-    owner: SessionOwner, settings: Settings, recogniser: Recogniser | None = None
+    owner: SessionOwner, settings: Settings, recognisers: Recognisers | None = None
 ) -> Iterator[Retranscribed]:
     """Runs on the owner's thread, and yields after each few utterances. Corrections go on meanwhile.
 
@@ -46,17 +46,19 @@ def transcribe_again(
             ]
             kept += len(batch) - len(segments)
             if segments and not transcriber:
-                recogniser = recogniser or offload(partial(load_recogniser, settings))
-                store.note_models({"asr_again": recogniser.identity})
+                recognisers = recognisers or offload(partial(load_recognisers, settings))
                 asked = settings.asr.language
-                transcriber = Transcriber(recogniser, (asked == "auto" and log.state.language) or asked)
-                log.append(Retranscribed(model=settings.asr.model, done=done, total=len(due)))
+                transcriber = Transcriber(recognisers, language := (asked == "auto" and log.state.language) or asked)
+                used = (recognisers.preferred[0] if language == "auto" else recognisers.of(language)).identity
+                store.note_models({"asr_again": used})
+                model = used.name.removeprefix("openai/whisper-")
+                log.append(Retranscribed(model=model, done=done, total=len(due)))
+                if asked not in ("auto", log.state.language):
+                    log.append(Language(code=asked))
             if transcriber:
-                results = offload(partial(transcriber.transcribe, segments, last=True))
-                if transcriber.language and transcriber.language != log.state.language:
-                    log.append(Language(code=transcriber.language))
-                owner.analysis.reword({each.segment.id: each.words for each in results if each.words})
-                log.append(progress := Retranscribed(model=settings.asr.model, done=done + len(batch), total=len(due)))
+                results = transcriber.note(offload(transcriber.job(segments, settle=True)))
+                owner.analysis.reword({each.segment.id: each for each in results if each.words})
+                log.append(progress := Retranscribed(model=model, done=done + len(batch), total=len(due)))
                 yield progress
     if kept:
         outcome = "no words were changed" if kept == len(due) else f"{kept} of {len(due)} utterances kept their words"

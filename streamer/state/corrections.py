@@ -18,7 +18,7 @@ from asd_stream.streamer.events.commands import (
     WordsEdited,
 )
 from asd_stream.streamer.events.facts import Facts
-from asd_stream.streamer.events.transcript import Label, Roles, Spliced
+from asd_stream.streamer.events.transcript import Label, Roles, Spliced, Utterance, with_words
 from asd_stream.streamer.state.transcript import Transcript
 
 
@@ -104,6 +104,13 @@ class CorrectionHistory:
             self.decisions.corrected_roles |= dict.fromkeys(new_ids, role)
         if self.decisions.edited.intersection(splice.removed):
             self.decisions.edited.update(new_ids)
+
+    def note_rewording(self, line: Utterance) -> None:
+        """Undoing an earlier correction of a line's role must not bring back the words that the line had then."""
+        for undo in self.undos:
+            if undo.splice and undo.splice.removed == (line.id,) and len(undo.splice.utterances) == 1:
+                lines = tuple(with_words(each, line) for each in undo.splice.utterances)
+                undo.splice = undo.splice.model_copy(update={"utterances": lines})
 
     def note_labels(self, labels: Iterable[Label], transcript: Transcript) -> None:
         """Before these are applied, keep those that they replace."""

@@ -38,6 +38,7 @@ class SessionState:
         self.timeline = Timeline()
         self.started: SessionStarted | None = None
         self.language: str | None = None
+        self.language_named = False
         self.roles: Roles | None = None
         self.measures: dict[str | None, Measures] = {}
         """By activity. The whole session's are at None."""
@@ -78,6 +79,7 @@ class SessionState:
                 self.measures[event.activity] = event
             case Utterance():
                 self.transcript.put(event, first_version=not self.retranscribed)
+                self.corrections.note_rewording(event)
             case Provisional():
                 self.transcript.provisional = event if event.text else None
             case Relabelled():
@@ -88,7 +90,7 @@ class SessionState:
             case Estimate() | Course() | Blinded():
                 self.estimates.apply(event, live=not self.ended)
             case Language():
-                self.language = event.code
+                self.language, self.language_named = event.code, not event.heard
             case Roles():
                 self.roles = event
             case Alarm():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from asd_stream.streamer.events.transcript import Label, Provisional, Spliced, Utterance
+from asd_stream.streamer.events.transcript import Label, Provisional, Spliced, Utterance, with_words
 
 
 class Transcript:
@@ -24,7 +24,10 @@ class Transcript:
         """Add an utterance, or replace the one with its id."""
         self.by_id[utterance.id] = utterance
         if first_version:
-            self.first_version[utterance.id] = utterance
+            # New words do not bring a person's correction of the role with them.
+            first = self.first_version.get(utterance.id, utterance)
+            same = (first.role, first.role_confidence) == (utterance.role, utterance.role_confidence)
+            self.first_version[utterance.id] = utterance if same else with_words(first, utterance)
         if self.provisional and (utterance.end_s or 0) > self.provisional.start_s:
             self.provisional = None
 

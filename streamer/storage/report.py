@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from asd_stream.streamer.conversation.measures import MEASURES
+from asd_stream.streamer.conversation.words import is_foreign
 from asd_stream.streamer.events.estimates import Point
 from asd_stream.streamer.events.transcript import DOUBTFUL_ROLE, DOUBTFUL_WORD
 from asd_stream.streamer.state.session_state import SessionState
@@ -64,7 +65,7 @@ def _template() -> "Template":
     )
     pages.filters |= {"clock": clock, "ord": ord, "percent": percent}
     pages.globals |= {"ITEM_NAMES": ITEM_NAMES, "BY_ACTIVITY": _BY_ACTIVITY, "course": _course}
-    pages.globals |= {"DOUBTFUL_ROLE": DOUBTFUL_ROLE, "DOUBTFUL_WORD": DOUBTFUL_WORD}
+    pages.globals |= {"DOUBTFUL_ROLE": DOUBTFUL_ROLE, "DOUBTFUL_WORD": DOUBTFUL_WORD, "is_foreign": is_foreign}
     return pages.get_template("storage/report.html")
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Any
 
 from asd_stream.streamer.conversation.tally import Tally
+from asd_stream.streamer.conversation.words import is_foreign
 from asd_stream.streamer.events.measures import Measures
 from asd_stream.streamer.events.transcript import DOUBTFUL_ROLE, DOUBTFUL_WORD
 from asd_stream.streamer.state.session_state import SessionState
@@ -16,12 +17,20 @@ def cautions(state: SessionState) -> list[str]:
     """What a reader of the session's figures must be told first."""
     if not state.transcript.by_id:
         return ["No speech was found in this recording."]
-    doubt = ["It is in doubt which voice is the child's. Check the roles before using any figure."]
-    return doubt * bool(state.roles and state.roles.in_doubt) + [
+    found = [
         f"Much of what the {role} said has no words. Listen to it: the voice may be too quiet or unclear, and "
         "counts of words too low."
         for role in _wordless_roles(state)
     ]
+    if state.roles and state.roles.in_doubt:
+        found.insert(0, "It is in doubt which voice is the child's. Check the roles before using any figure.")
+    if foreign := _foreign(state):
+        found.append(f"Another language was heard in {foreign} of the utterances, whose words are not counted.")
+    return found
+
+
+def _foreign(state: SessionState) -> int:
+    return sum(is_foreign(each, state.language) for each in state.counted if each.role != "other")
 
 
 def _wordless_roles(state: SessionState) -> list[str]:
@@ -41,6 +50,7 @@ def _wordless_roles(state: SessionState) -> list[str]:
 def summary_of(state: SessionState) -> dict[str, Any]:
     events = {"estimate": state.estimates.latest, "roles": state.roles}
     names = dict.fromkeys(name for _, name in state.timeline.activities if name in state.measures)
+    measures = state.measures.get(None) or Tally().read()
     return {
         "participant": state.facts.participant,
         "visit": state.facts.visit,
@@ -52,7 +62,9 @@ def summary_of(state: SessionState) -> dict[str, Any]:
         "duration_s": state.ended and state.ended.duration_s,
         "cut_short": bool(state.ended and state.ended.cut_short),
         "synthetic": bool(state.started and state.started.source == "demo"),
-        "measures": _sides(state.measures.get(None) or Tally().read()),
+        "engines": sorted({each.engine for each in state.utterances if each.engine}),
+        "fillers_from": list(measures.fillers_from),
+        "measures": _sides(measures),
         "activities": {name: _sides(state.measures[name]) for name in names},
         **{name: event and event.model_dump(mode="json") for name, event in events.items()},
         "estimate_stale": state.estimates.stale,
@@ -101,6 +113,7 @@ def _quality(state: SessionState) -> dict[str, Any]:
         "counted_utterances": len(counted),
         "excluded_utterances": len(state.transcript.by_id) - len(counted),
         "other_utterances": sum(each.role == "other" for each in counted),
+        "other_language_utterances": _foreign(state),
         "wordless_roles": _wordless_roles(state),
         "paused_s": round(sum(end - start for start, end in state.capture.paused_spans if end < math.inf), 1),
         "missing_s": round(sum(gap.end_s - gap.start_s for gap in state.capture.gaps), 1),

@@ -131,11 +131,21 @@ def test_a_phrase_that_is_repeated_stays_repeated(lines, pause_s):
     assert plain(each.text for each in pushed(audio, asr_model="small")[1].utterances).count("only my shoes") == 4
 
 
+@pytest.mark.parametrize("asr_model", ["small", "parakeet"])
+def test_echoes_and_repeats_outlast_the_context(lines, tmp_path, asr_model):
+    talk = [np.pad(lines[at], (0, 11_000)) for at in (0, 1, 2, 2, 3, 3, 3, 3, 4, 4)]
+    soundfile.write(tmp_path / "a.wav", np.concatenate(talk), 16_000)
+    result = asd_stream.analyse(tmp_path / "a.wav", out=tmp_path / "s", **QUICK | {"asr_model": asr_model})
+    heard = [plain([each.text]) for each in result.utterances]
+    assert (heard[2], heard[4:8], heard[8]) == (heard[3], ["only my shoes"] * 4, heard[9])
+    assert all(heard)
+
+
 def test_thanks_are_kept(lines):
     assert plain(each.text for each in pushed(lines[-1])[1].utterances).endswith("thank you")
 
 
-def test_the_language_is_settled_from_speech_and_held(opening):
+def test_the_language_is_found_from_speech(opening):
     events, _ = pushed(np.pad(opening, (35 * 16_000, 0)), language=None)
     assert [event.code for event in events if event.type == "language"] == ["en"]
 

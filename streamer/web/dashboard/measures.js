@@ -13,7 +13,7 @@ function rowsOf(measure) {
   const click = ({ currentTarget }) => currentTarget.setAttribute("aria-expanded", !(definition.hidden = !definition.hidden));
   const row = html("tr", { "data-measure": measure.name },
     html("th", { scope: "row" }, html("button", { class: "plain", "aria-expanded": "false", title: "Show the definition", click },
-      measure.label, measure.unit && html("small", {}, ` ${measure.unit}`))));
+      measure.label, measure.unit && html("small", {}, ` ${measure.unit}`), html("small", { class: "writers" }))));
   for (const side of measure.sides) {
     const cell = html("td", side === "both" ? { class: "together", colspan: 2 } : { class: "number" });
     row.append(cell);
@@ -47,7 +47,11 @@ watch((state) => {
     const lacking = value == null && n < measure.minimum;
     cell.title = lacking ? `Needs ${measure.minimum} ${measure.sample}` : `From ${n} ${measure.sample}`;
     put(cell, html("b", {}, shown(measure, value)), html("small", {}, side === "both" && "together, ", lacking && measure.minimum > 1 ? `${n}/${measure.minimum}` : `n ${n}`));
-    if (["um", "uh"].includes(measure.name)) row.hidden = state.started?.source !== "transcript";
+    if (["um", "uh"].includes(measure.name)) {
+      const writers = found?.fillers_from ?? [];
+      row.hidden = !writers.length && state.started?.source !== "transcript";
+      put(row.querySelector(".writers"), writers.length > 0 && ` by ${writers.join(" and ")}`);
+    }
   }
 }, ["level", "playhead", "zoom", "choice", "search", "scroll"]);
 

@@ -5,6 +5,15 @@ import { play, playhead_s, playing } from "./player.js";
 import { changed, choose, send, session, watch } from "./session.js";
 
 const MARKS = { note: "Note", activity: "Activity", excluded: "Left out", silent: "Gap" };
+// How a run of characters is shown, by its look: a doubtful word, a match of the search, or a word's mark.
+const LOOKS = {
+  doubtful: ["span", { class: "doubtful", title: "Doubtful word" }],
+  match: ["mark", {}],
+  filler: ["i", { class: "uncounted", title: "Filler: not counted" }],
+  fragment: ["i", { class: "uncounted", title: "Part of a word: not counted" }],
+  retraced: ["i", { class: "uncounted", title: "Retraced: not counted" }],
+};
+const languageNames = new Intl.DisplayNames("en", { type: "language" });
 const LONG = 200; // From this many lines on, those out of sight are not laid out.
 const UNSEEN = ["level", "measures", "course", "playhead", "zoom", "alarm"];
 const scroller = $("scroller");
@@ -19,27 +28,26 @@ const doubtful = (each) => (unsureRole(each) || each.words.some(unsureWord)) && 
 
 export const rowOf = (id) => rows.get(id)?.node;
 
-/** The text, cut wherever a doubtful word or a match of the search begins or ends. */
+/** The text, cut wherever its look changes. */
 function wordsOf({ text, words }) {
-  const looks = Array(text.length).fill(0);
+  const looks = Array(text.length).fill("");
   let at = 0;
   for (const word of words) {
     const bare = word.text.trim();
     const found = text.indexOf(bare, at);
     if (found < 0) continue;
     at = found + bare.length;
-    if (unsureWord(word)) looks.fill(1, found, at);
+    looks.fill(word.mark ?? (unsureWord(word) ? "doubtful" : ""), found, at);
   }
   const [lower, sought] = [text.toLowerCase(), query()];
   for (at = sought ? lower.indexOf(sought) : -1; at >= 0; at = lower.indexOf(sought, at + sought.length)) {
-    looks.fill(2, at, at + sought.length);
+    looks.fill("match", at, at + sought.length);
   }
   const parts = [];
   for (let start = 0, end = 1; start < text.length; end++) {
     if (looks[end] === looks[start]) continue;
     const part = text.slice(start, end);
-    const wrapped = looks[start] === 1 ? ["span", { class: "doubtful", title: "Doubtful word" }] : ["mark", {}];
-    parts.push(looks[start] ? html(...wrapped, part) : part);
+    parts.push(looks[start] ? html(...LOOKS[looks[start]], part) : part);
     start = end;
   }
   return parts;
@@ -84,7 +92,8 @@ function drawRows(state) {
   };
   for (const each of state.byId.values()) {
     addMarks((each.start_s + each.end_s) / 2);
-    const tags = [state.touched.has(each.id) && "corrected", each.overlap && "overlap", !state.counts(each) && "left out"].filter(Boolean);
+    const foreign = each.language && state.language && each.language !== state.language && `${languageNames.of(each.language)}: no words counted`;
+    const tags = [state.touched.has(each.id) && "corrected", each.overlap && "overlap", foreign, !state.counts(each) && "left out"].filter(Boolean);
     add(each.id, each, `${tags} ${sought && matches(each) ? sought : ""}`, () => utteranceRow(each, tags));
   }
   addMarks(Infinity);

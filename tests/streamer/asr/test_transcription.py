@@ -1,143 +1,70 @@
-"""Packing, settling the language and scheduling, with a recogniser whose words are read from the samples."""
+"""Connected speech, echoes, languages and doubt, with a recogniser whose words are read from the samples."""
 
-import threading
-from concurrent.futures import Future
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from asd_stream.models.asr.recogniser import TimedWord
-from asd_stream.models.asr.whisper import Whisper
-from asd_stream.models.checkpoints import Checkpoint
-from asd_stream.streamer.asr import transcription
-from asd_stream.streamer.asr.scheduling import BatchScheduler, LiveScheduler, Scheduler
-from asd_stream.streamer.asr.transcription import Transcriber
-from asd_stream.streamer.segmenting.segment import Segment
+from asd_stream.streamer.asr.doubt import held_against
 
 
-def segment(id_, seconds=2.0):
-    """Odd ids have one voice, and even ids another."""
-    start, length = id_ * 320_000, int(seconds * 16_000)
-    audio = np.pad(np.full(length, id_, np.float32), 1600)
-    return Segment(start, start + length, audio, 1600, id=id_, voice=np.eye(2)[id_ % 2])
-
-
-class Reader:
-    """Stands in for Whisper's network. A clip of the value n is the word `<language><n>`, from 0.5 s to its end."""
-
-    window_s, workers, device, checkpoint = 7, 2, "cpu", Checkpoint("reader", None, "0")
-
-    def __init__(self, guesses=()):
-        self.guesses, self.batches, self.free = list(guesses), [], threading.Event()
-        self.free.set()
-
-    def likeliest_language(self, audio):
-        return self.guesses.pop(0)
-
-    def transcribe(self, windows, language):
-        self.free.wait()
-        self.batches += [windows] if windows else []
-        clips = (clip for window in windows for clip in window.clips)
-        return [[TimedWord(f"{language}{clip.max():.0f}", 0.5, len(clip) / 16_000, 1)] for clip in clips]
-
-
-@pytest.fixture(autouse=True)
-def levels_are_kept(monkeypatch):
-    monkeypatch.setattr(transcription, "at_usual_level", lambda audio: audio)
+def settled(transcriber, segments):
+    return transcriber.note(transcriber.job(segments, settle=True)())
 
 
 def texts(heard):
     return [each.text for each in heard]
 
 
-def ids(clips):
-    return [int(clip.max()) for clip in clips]
+@pytest.mark.parametrize("seed", range(5))
+def test_connected_words_go_back_to_their_segments_on_the_sessions_clock(reader, segment, seed):
+    lengths = np.random.default_rng(seed).uniform(0.3, 7, 30)
+    segments = [segment(id_, seconds) for id_, seconds in enumerate(lengths, 1)]
+    segments[3] = replace(segments[3], wordless=True)
+    heard = settled(reader.transcriber(), segments)
+    assert texts(heard) == [f"en{id_}." * (id_ != 4) for id_ in range(1, 31)]
+    [(_, stretches)] = reader.calls
+    assert max(map(len, stretches)) <= 22 * 16_000 and len(stretches) <= 8
+    for each in filter(lambda each: each.words, heard):
+        assert each.segment.start / 16_000 <= each.words[0].start_s <= each.words[0].end_s
+        assert each.words[0].end_s == pytest.approx(each.segment.end / 16_000, abs=0.06)
 
 
-def test_packed_words_go_back_to_their_segments_on_the_sessions_clock():
-    segments = [segment(id_, seconds) for id_, seconds in enumerate(np.random.default_rng(0).uniform(0.5, 6, 30), 1)]
-    heard = Transcriber(Whisper(reader := Reader()), "en").transcribe(segments)
-    assert texts(heard) == [f"en{id_}" for id_ in range(1, 31)]
-    assert len(reader.batches[0]) < 15
-    for each in heard:
-        times = (each.segment.start / 16_000 + 0.4, each.segment.end / 16_000)
-        assert (each.words[0].start_s, each.words[0].end_s) == pytest.approx(times, abs=0.002)
+def test_an_echo_that_the_context_hides_is_heard_apart(reader, segment):
+    segments = [segment(id_, value=value) for id_, value in enumerate([5, 7, 7, 7, 9], 1)]
+    assert [each.strip(".") for each in texts(settled(reader.transcriber(), segments))] == [
+        f"en{value}" for value in (5, 7, 7, 7, 9)
+    ]
 
 
-def test_a_recogniser_that_reads_only_the_connected_audio_gives_each_segment_its_words():
-    class Plain:
-        """Each stretch of one value is a word, which it times a little too widely."""
-
-        def transcribe(self, speech, language):
-            audio = speech.audio
-            edges = np.flatnonzero(np.diff(audio)).reshape(-1, 2) + 1
-            return [TimedWord(f"w{audio[a]:.0f}", a / 16_000 - 0.3, b / 16_000 + 0.3, 1) for a, b in edges]
-
-    segments = [segment(1), replace(segment(2), wordless=True), segment(3, 0.4), segment(4, 9)]
-    heard = Transcriber(Plain(), "en").transcribe(segments)
-    assert texts(heard) == ["w1", "", "w3", "w4"]
-    assert [(word.start_s, word.end_s) for each in heard for word in each.words] == [(20, 22), (60, 60.4), (80, 89)]
+@pytest.mark.parametrize("asked", ["en", "auto"])
+@pytest.mark.parametrize("foreign", [{1, 2}, {15}, {20}])
+def test_each_segment_is_written_in_its_own_language(reader, segment, asked, foreign):
+    reader.spoken = dict.fromkeys(foreign, "zh")
+    heard = settled(reader.transcriber(asked), [segment(id_, 3) for id_ in range(1, 21)])
+    assert texts(heard) == [f"{'zh' if id_ in foreign else 'en'}{id_}." for id_ in range(1, 21)]
 
 
-def test_a_window_is_shared_and_filled_by_the_same_voice_first():
-    earlier = [segment(id_) for id_ in range(1, 5)]
-    Transcriber(Whisper(reader := Reader()), "en").transcribe([segment(id_, 4) for id_ in range(5, 9)], earlier)
-    first, second = reader.batches[0]
-    assert (ids(first.clips), ids(first.context)[:2]) == ([5, 7], [3, 1])
-    assert (ids(second.clips), ids(second.context)[:2]) == ([6, 8], [4, 2])
+@pytest.mark.parametrize("asked", ["en", "auto"])
+def test_an_accent_is_not_another_language(reader, segment, asked):
+    reader.accents = dict.fromkeys(range(1, 21, 2), "zh")
+    heard = settled(reader.transcriber(asked), [segment(id_, 3) for id_ in range(1, 21)])
+    assert {each.language for each in heard} == {"en"}
 
 
-def test_words_heard_in_a_wrong_guess_come_again_and_the_language_is_then_held():
-    transcriber = Transcriber(Whisper(Reader([("nl", 0.99), ("en", 0.5), ("en", 0.97)])), "auto")
-    sent = [texts(transcriber.transcribe([segment(id_)])) for id_ in range(1, 5)]
-    assert sent == [["nl1"], ["en2"], ["en1", "en3"], ["en4"]]
+def test_a_short_first_word_is_settled_in_the_language_of_what_follows(reader, segment):
+    reader.spoken = dict.fromkeys(range(2, 9), "zh")
+    transcriber, segments = reader.transcriber("auto"), [segment(1, 0.5), *(segment(id_, 3) for id_ in range(2, 9))]
+    first = [transcriber.note(transcriber.job([each], settle=False)())[0].language for each in segments]
+    assert first == ["en"] + ["zh"] * 7
+    assert {each.language for each in settled(transcriber, segments)} == {"zh"}
 
 
-@pytest.mark.parametrize("kind", [Scheduler, BatchScheduler, lambda each: LiveScheduler(each, Future.result, bool)])
-def test_every_scheduler_returns_everything_once_and_in_order(kind):
-    scheduler, heard = kind(Transcriber(Whisper(Reader()), "en")), []
-    for id_ in range(1, 121):
-        scheduler.submit(segment(id_))
-        heard += scheduler.collect()
-    assert texts([*heard, *scheduler.finish()]) == [f"en{id_}" for id_ in range(1, 121)]
-    assert scheduler.oldest is None
+def test_a_word_is_doubtful_just_where_the_other_engine_differs():
+    def words(*lines):
+        return [[TimedWord(f" {text}", 0, 0, chance) for text in line.split()] for line, chance in lines]
 
-
-def test_a_slow_whisper_holds_nothing_up_and_catches_up_in_batches():
-    scheduler = LiveScheduler(
-        Transcriber(Whisper(reader := Reader()), "en"), Future.result, (wake := threading.Event()).set
-    )
-    reader.free.clear()
-    for id_ in range(1, 12):
-        scheduler.submit(segment(id_))
-        assert scheduler.collect() == []
-    assert scheduler.oldest.id == 1
-    reader.free.set()
-    wake.wait()
-    assert len([*scheduler.collect(), *scheduler.finish()]) == 11
-    assert len(reader.batches) <= 4
-
-
-def test_a_long_utterance_is_drafted_piece_by_piece_while_whisper_has_time():
-    scheduler = LiveScheduler(
-        Transcriber(Whisper(reader := Reader()), "en"), Future.result, (wake := threading.Event()).set
-    )
-
-    def draft(after_s):
-        so_far = segment(1, after_s)
-        return scheduler.draft(so_far.start, so_far.end, lambda: so_far)
-
-    assert (draft(2), reader.batches) == (None, [])
-    for after_s, heard_s in ((2.5, 2.5), (5, 4.5)):  # The second goes back to the last word, at 0.5 s.
-        wake.clear()
-        draft(after_s)
-        wake.wait()
-        assert draft(after_s).text == "en1"
-        assert len(reader.batches[-1][0].clips[0]) == heard_s * 16_000
-    reader.free.clear()
-    scheduler.submit(segment(0))
-    draft(9)
-    reader.free.set()
-    assert texts(scheduler.finish()) == ["en0"]
-    assert len(reader.batches) == 3
+    own = words(("The dog, um, ran", 1.0), ("of fast.", 0.1))
+    judged = held_against(own, words(("the duck", 1), ("ran off fast", 1)))
+    assert [[word.text for word in line if word.probability < 0.5] for line in judged] == [[" dog,"], [" of"]]

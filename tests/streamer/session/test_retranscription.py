@@ -9,6 +9,7 @@ import pytest
 import soundfile
 
 from asd_stream.models.asr.recogniser import TimedWord
+from asd_stream.models.asr.recognisers import Recognisers
 from asd_stream.models.errors import InputError
 from asd_stream.models.identity import ModelIdentity
 from asd_stream.streamer.conversation.words import word_forms
@@ -23,17 +24,28 @@ from asd_stream.streamer.storage.store import SessionStore
 
 
 class Echo:
-    """Hears each clip as one word: the language's code."""
+    """Hears nothing in connected speech, and each clip by itself as the language's code."""
 
-    identity, workers = ModelIdentity(name="stand-in", revision="0"), 1
+    identity, engine, stretch_s = ModelIdentity(name="stand-in", revision="0"), "whisper", 22
 
-    def transcribe(self, speech, language):
-        return [TimedWord(f" {language}", start / 16_000 + 0.2, start / 16_000 + 0.3, 1) for start in speech.starts]
+    def knows(self, language):
+        return True
+
+    def connected(self, stretches, language):
+        return [[] for _ in stretches]
+
+    def apart(self, clips, earlier, language):
+        return [[TimedWord(f" {language}", 0.2, 0.3, 1)] for _ in clips]
+
+
+def words_in(folder):
+    return {word for each in folder.read().utterances for word in each.text.split()}
 
 
 def transcribe_in_german(folder):
     with closing(SessionOwner(SessionStore(folder))) as owner:
-        list(transcribe_again(owner, load_settings(language="de"), Echo()))
+        recognisers = Recognisers([Echo()], Echo(), lambda _: {"de": 1}, lambda _: {"de": 1})
+        list(transcribe_again(owner, load_settings(language="de"), recognisers))
 
 
 def test_transcribing_again_keeps_the_corrections(stored, settings, demo_script):
@@ -65,7 +77,7 @@ def test_it_takes_a_new_language_and_a_merge_of_any_length(stored):
         with SessionStore(stored) as store:
             apply_correction(Merged(id=first.id), store.log, store.evidence)
     transcribe_in_german(stored)
-    assert ({each.text for each in stored.read().utterances}, stored.read().language) == ({"de"}, "de")
+    assert (words_in(stored), stored.read().language) == ({"de"}, "de")
 
 
 @pytest.mark.parametrize("harm", ["cut short", "zeroed", "overwritten"])
@@ -77,7 +89,7 @@ def test_where_the_audio_is_no_longer_what_was_analysed_no_words_change(stored, 
     kept = before[20:] if harm == "cut short" else before[20:25]
     with pytest.raises(InputError, match=f"{len(kept)} of {len(before)} utterances kept their words"):
         transcribe_in_german(stored)
-    assert [each for each in stored.read().utterances if each.text != "de"] == kept
+    assert [each for each in stored.read().utterances if each.language != "de"] == kept
 
 
 def test_another_recording_changes_nothing_and_leaves_undo_as_it_was(stored, demo_audio):
@@ -91,4 +103,4 @@ def test_another_recording_changes_nothing_and_leaves_undo_as_it_was(stored, dem
 def test_a_quieter_copy_in_another_format_will_do(stored, demo_audio, encode):
     encode(stored.path / "copy.mp3", demo_audio / 4, "libmp3lame", 44_100, "stereo").replace(stored.audio)
     transcribe_in_german(stored)
-    assert {each.text for each in stored.read().utterances} == {"de"}
+    assert words_in(stored) == {"de"}

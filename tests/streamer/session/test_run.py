@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from asd_stream.models.asr.whisper import Whisper
 from asd_stream.models.errors import AsdStreamError
 from asd_stream.models.voice.calibration import BUNDLED_ROLES, AgeCalibration
 from asd_stream.streamer.audio.capture_buffer import CaptureBuffer
@@ -145,19 +146,18 @@ def test_one_thread_changes_the_session_and_takes_commands_while_any_model_keeps
     def note(text):
         session.submit(Marked(kind="note", text=text))
 
-    class Slow:
+    class Slow(Whisper):
         """It answers only after its own thread has had a command carried out."""
 
-        identity, workers = models.recogniser.identity, 2
-
-        def transcribe(self, speech, language):
+        def connected(self, stretches, language):
             note("transcribing")
-            return models.recogniser.transcribe(speech, language)
+            return super().connected(stretches, language)
 
+    slow = replace(models.recognisers, preferred=[Slow(models.recognisers.general.network)])
     writers = set()
     with SessionRun(FileSource(clip), settings, Facts(), tmp_path / "out") as session:
         session.log.listeners.append(lambda _: writers.add(threading.current_thread()))
-        session.run(lambda: note("loading") or replace(models, recogniser=Slow()))
+        session.run(lambda: note("loading") or replace(models, recognisers=slow))
     assert writers == {threading.current_thread()}
     assert {mark.text for mark in session.folder.read().decisions.marks.values()} == {"loading", "transcribing"}
     assert len(session.folder.read().utterances) == 6

@@ -12,18 +12,22 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from asd_stream.models.errors import InputError
+from asd_stream.streamer.analysis import Analysis
+from asd_stream.streamer.asr.transcription import Transcribed
 from asd_stream.streamer.audio.sources import FileSource
+from asd_stream.streamer.conversation.disfluency import marked
 from asd_stream.streamer.events.base import OPPOSITE
 from asd_stream.streamer.events.capture import Alarm, SessionEnded, SessionStarted
 from asd_stream.streamer.events.commands import Marked, ParticipantGiven, WordsEdited
 from asd_stream.streamer.events.facts import Facts
-from asd_stream.streamer.events.transcript import Provisional, Roles, with_words
+from asd_stream.streamer.events.transcript import Provisional, Roles, Word, with_words
 from asd_stream.streamer.session.handle import SessionHandle
 from asd_stream.streamer.session.library import SessionLibrary
 from asd_stream.streamer.session.review import Review
 from asd_stream.streamer.session.run import SessionRun
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.log import Log, LogReader
+from asd_stream.streamer.storage.store import SessionStore
 from asd_stream.streamer.storage.summary import summary_of
 from asd_stream.streamer.web.server import Server
 
@@ -320,9 +324,27 @@ def test_in_doubt_the_page_plays_two_clips_and_asks_which_is_the_examiner(stored
 def test_a_voice_that_is_mostly_wordless_is_flagged_on_the_page_and_in_the_report(stored, visit):
     with closing(Log(stored.events)) as log:
         for each in [each for each in log.state.utterances if each.role == "child"][2:]:
-            log.append(with_words(each, ()))
+            log.append(with_words(each, Transcribed(None)))
         assert summary_of(log.state)["quality"]["wordless_roles"] == ["child"]
     with Server() as server, closing(Review.open(stored.path)) as review:
         server.start(review.handle)
         for url in (server.url, server.url.replace("/?", "/report?")):
             expect(visit(url).get_by_text("Much of what the child said has no words")).to_be_visible()
+
+
+def test_fillers_their_engine_and_another_language_are_shown_on_the_page_and_in_the_report(stored, visit):
+    def heard(text, language):
+        words = [Word(text=f" {each}", start_s=0, end_s=0, probability=1) for each in text.split()]
+        return Transcribed(None, marked(words, language), language, "parakeet")
+
+    with SessionStore(stored) as store:
+        Analysis(store.log, store.evidence).reword({2: heard("Um, I I ran.", "en"), 4: heard("Ven aquí.", "es")})
+    with Server() as server, closing(Review.open(stored.path)) as review:
+        server.start(review.handle)
+        page = visit(server.url)
+        expect(page.locator("#lines .uncounted")).to_have_text(["Um,", "I"])
+        expect(page.locator('#lines [data-id="4"]')).to_contain_text("Spanish: no words counted")
+        expect(page.locator('[data-measure="um"]')).to_contain_text("by parakeet")
+        report = visit(server.url.replace("/?", "/report?"))
+        expect(report.get_by_text("Another language was heard in 1 of the utterances")).to_be_visible()
+        expect(report.get_by_text("by parakeet")).to_have_count(2)
