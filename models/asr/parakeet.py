@@ -93,7 +93,8 @@ class Parakeet:
             [[[scores]]] = self._joint.run(None, {"predicted": predicted, "step": steps[:, at : at + 1]})
             token, passed = int((scores[:size] + penalties).argmax()), config["durations"][scores[size:].argmax()]
             if token != blank:
-                probability = float(special.softmax(scores[:size] + penalties)[token])
+                # Squared, since it is too sure of itself: a probability of 0.7 means what 0.5 does in Whisper.
+                probability = float(special.softmax(scores[:size] + penalties)[token]) ** 2
                 yield TimedWord(self._pieces[token], at * _STEP_S, (at + max(1, passed)) * _STEP_S, probability)
                 inputs = {"token": [[token]], "hidden": hidden, "cell": cell}
                 predicted, hidden, cell = self._predictor.run(None, inputs)

@@ -32,7 +32,7 @@ class TimedWord:
     start_s: float
     end_s: float
     probability: float
-    """That of its least likely token."""
+    """From its least likely token. Under 0.5, the word is doubtful."""
 
     @property
     def plain(self) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from asd_stream.models.asr.recogniser import TimedWord
 
 STEPS_PER_S = 50  # Of the encoder's output.
+_DIGITS = {"oh", "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"}
 
 
 @cache
@@ -33,6 +34,9 @@ def timed_words(tokenizer: Any, tokens: list[int], alignment: Any) -> list[Timed
         last = first + len(pieces)
         if any(character.isalnum() for character in text):
             probability = float(min(alignment.text_token_probs[first:last]))
+            # Whisper joins digits that were said one by one, which would then count as one word.
+            if words and text[0] == "-" and {words[-1].plain, text[1:].lower()} <= _DIGITS:
+                text = f" {text[1:]}"
             words.append(TimedWord(written(text), float(onsets[first]), float(onsets[last]), probability))
         elif words:
             words[-1] = replace(words[-1], text=words[-1].text + text)

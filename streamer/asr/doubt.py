@@ -10,13 +10,13 @@ from asd_stream.streamer.conversation.disfluency import UH, UM
 
 
 def held_against(words: Sequence[list[TimedWord]], others: Sequence[list[TimedWord]]) -> list[list[TimedWord]]:
-    """The same words of each segment, each now as sure as the mean of its own probability and the other's vote."""
+    """The same words of each segment: surer where the other engine agrees, and doubtful wherever it does not."""
     own, theirs = list(chain(*words)), [word.plain for word in chain(*others)]
     blocks = SequenceMatcher(None, [word.plain for word in own], theirs, autojunk=False).get_matching_blocks()
     agreed = {at for block in blocks for at in range(block.a, block.a + block.size)}
+    agreed |= {at for at, word in enumerate(own) if word.plain in UM | UH}  # Whisper drops them, which says nothing.
     judged = (
-        # Whisper drops fillers, so its silence about one says nothing.
-        word if word.plain in UM | UH else replace(word, probability=0.49 * word.probability + 0.51 * (at in agreed))
+        replace(word, probability=word.probability**0.5 if at in agreed else 0.49 * word.probability)
         for at, word in enumerate(own)
     )
     return [list(islice(judged, len(each))) for each in words]

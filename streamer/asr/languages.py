@@ -9,7 +9,7 @@ from asd_stream.models.asr.recognisers import LanguageJudge, Recognisers
 from asd_stream.models.audio import RATE, at_usual_level
 from asd_stream.streamer.segmenting.segment import Segment
 
-_MOST_ODDS = 150  # What a new language must have against the usual one.
+_LEAST_ODDS, _MOST_ODDS = 40, 150  # What a new language must have against the usual one, at first and later.
 _SCREEN_MARGIN = 2.5  # In log odds. A rival that comes this near on the screen goes to the judge.
 _FLUENT, _FLUENCY_WEIGHT = 0.7, 15  # Words more probable than this speak for their language, and others against it.
 _EXPECTED_S = 60  # How much speech it is worth that a language was named.
@@ -66,6 +66,7 @@ class LanguageFinder:
             others = [code for code in probabilities if code not in own and (telling or code in heard)]
             code = max(others, key=probabilities.__getitem__, default=usual)
             rarity = min(_MOST_ODDS, ((1 + heard.get(usual, 0)) / (1 + heard.get(code, 0))) ** 2)
+            rarity = rarity if code == "en" or code in heard else max(rarity, _LEAST_ODDS)
             against = rarity * sum(probabilities.get(each, 0) for each in own) + 1e-9
             return code, math.log(probabilities.get(code, 0) / against + 1e-9)
 

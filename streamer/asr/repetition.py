@@ -15,7 +15,7 @@ from asd_stream.streamer.asr.connecting import shifted
 
 _HOP = RATE // 50
 _QUIET = 0.05  # Of the power of the loud frames.
-_SHORTEST_PAUSE, _SHORTEST_WORD = 3, 14  # In hops.
+_SHORTEST_PAUSE, _SHORTEST_WORD = 3, 10  # In hops.
 _FEWEST_WORDS_PER_S = 1.2
 
 
@@ -93,7 +93,7 @@ def is_better_count(words: Sequence[str], in_pieces: Sequence[str]) -> bool:
 
     Any other difference is likelier an error that the cuts caused.
     """
-    if len(in_pieces) >= 2 * len(words) + 4 and set(words) <= set(in_pieces):
+    if len(in_pieces) >= 2 * len(words) + 4 and 2 * len(set(words) & set(in_pieces)) >= len(set(words)):
         return True
     familiar = [word for word in in_pieces if word in words]
     repeats = len(familiar) - len(set(familiar))

@@ -1,5 +1,6 @@
 """Give segments their words: quickly, each by itself, or settled, in the context of their neighbours."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from asd_stream.streamer.events.base import ROLES
 from asd_stream.streamer.events.transcript import DOUBTFUL_WORD, Utterance, Word, text_of_words
 from asd_stream.streamer.segmenting.segment import Segment
 
+_SPELT_CRY = re.compile(r"[aeou]+h+|[aou]+|[hw][au]+h*|h?m+")  # Ah, uh-uh, wah, hmm.
 _Words = list[list[TimedWord]]  # For each of some segments, timed from the start of its audio.
 
 
@@ -125,6 +127,8 @@ def segment_of(utterance: Utterance, audio: Floats, lead: int = 0) -> Segment:
 
 def _believed(segment: Segment, words: Sequence[TimedWord]) -> bool:
     """A recogniser finds words in any sound, so in one that may be a cry or a cough it must be fairly sure of them."""
+    if segment.faint and segment.cry_like and all(_SPELT_CRY.fullmatch(word.plain) for word in words):
+        return False
     least = DOUBTFUL_WORD if segment.cry_like else DOUBTFUL_WORD / 2
     return not segment.faint or sum(word.probability for word in words) >= least * len(words)
 

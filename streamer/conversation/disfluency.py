@@ -20,11 +20,11 @@ def _words(listed: str) -> frozenset[str]:
 
 
 # An English phrase that stops at one of these was broken off.
-_UNFINISHED = _words("a an and are but he he's i i'm it's my our she she's the their they they're was we were your")
+_UNFINISHED = _words("a an are he he's i i'm it's my our she she's the their they they're was we were your")
 # Any other word that is said twice running may be meant so, as in "very very" or "no no".
 _GRAMMATICAL = _UNFINISHED | _words(
-    "at because can for from her his how if in is it of on so that that's then there there's this to what when where "
-    "who why will with you"
+    "and at because but can for from her his how if in is it of on so that that's then there there's this to "
+    "what when where who why will with you"
 )
 
 

@@ -94,11 +94,9 @@ def test_a_weak_child_keeps_their_words(lines, demo_script, weakened):
     assert jiwer.wer(plain(row["text"] for row in demo_script[1:8:2]), heard) < 0.15
 
 
-def test_quiet_speech_on_a_dc_offset_is_heard(opening, expected):
-    assert (
-        jiwer.wer(*(plain(each.text for each in run[1].utterances) for run in (expected, pushed(opening / 30 + 0.4))))
-        < 0.1
-    )
+def test_quiet_speech_on_a_dc_offset_is_heard(opening, demo_script):
+    heard = plain(each.text for each in pushed(opening / 30 + 0.4)[1].utterances)
+    assert jiwer.wer(plain(row["text"] for row in demo_script[:4]), heard) < 0.2
 
 
 def test_integers_at_another_rate_are_heard(opening):

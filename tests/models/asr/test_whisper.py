@@ -1,5 +1,6 @@
 import json
 import shutil
+from types import SimpleNamespace
 
 import ctranslate2
 import jiwer
@@ -10,7 +11,7 @@ from asd_stream.models import checkpoints
 from asd_stream.models.asr.recogniser import Clip, TimedWord
 from asd_stream.models.asr.whisper_checkpoint import whisper_checkpoint
 from asd_stream.models.asr.whisper_network import WhisperNetwork, Window
-from asd_stream.models.asr.whisper_words import in_one_script, without_loop
+from asd_stream.models.asr.whisper_words import in_one_script, timed_words, without_loop
 from asd_stream.models.errors import DeviceError, ModelError
 from asd_stream.streamer.asr.repetition import heard_apart
 from asd_stream.streamer.conversation.words import word_forms
@@ -125,3 +126,10 @@ def test_a_checkpoint_with_no_generation_config_works(tmp_path, monkeypatch, dem
     whisper = WhisperNetwork(whisper_checkpoint(str(folder)), device="cpu", **OPTIONS)
     assert whisper.languages(demo_audio[:96_000])["en"] > 0.9
     assert "thanks" in plain(whisper.connected([demo_audio[:48_000]], "en")[0])
+
+
+def test_digits_said_one_by_one_are_a_word_each(models):
+    tokenizer = models.recognisers.general.network._tokenizer("en")
+    tokens = tokenizer.encode(" Eight-zero-nine, twenty-one")
+    alignment = SimpleNamespace(alignments=[(at, at) for at in range(len(tokens))], text_token_probs=[1] * len(tokens))
+    assert plain(timed_words(tokenizer, tokens, alignment)) == ["eight", "zero", "nine", "twenty-one"]

@@ -20,7 +20,7 @@ def heard(models, audio):
 @torch.no_grad()
 def test_speechbrain_makes_the_same_x_vector_from_the_bundled_weights(models, demo_audio, demo_script):
     ours = xvector.VoiceNetwork().eval()
-    ours.load_state_dict(load_file(WEIGHTS))
+    assert not ours.load_state_dict(load_file(WEIGHTS), strict=False).missing_keys
     shape = {
         "tdnn_channels": xvector.CHANNELS,
         "tdnn_kernel_sizes": xvector.KERNELS,

@@ -65,6 +65,12 @@ def test_a_word_is_doubtful_just_where_the_other_engine_differs():
     def words(*lines):
         return [[TimedWord(f" {text}", 0, 0, chance) for text in line.split()] for line, chance in lines]
 
-    own = words(("The dog, um, ran", 1.0), ("of fast.", 0.1))
+    own = words(("The dog, um, ran", 1.0), ("of fast.", 0.4))
     judged = held_against(own, words(("the duck", 1), ("ran off fast", 1)))
     assert [[word.text for word in line if word.probability < 0.5] for line in judged] == [[" dog,"], [" of"]]
+
+
+@pytest.mark.parametrize(("written", "kept"), [("Uh -uh. Waah!", False), ("Oh, my!", True)])
+def test_a_cry_that_is_spelt_out_is_no_words(reader, segment, written, kept):
+    reader.connected = lambda stretches, _: [[TimedWord(f" {text}", 0.5, 1, 0.9) for text in written.split()]]
+    assert bool(settled(reader.transcriber(), [replace(segment(1), faint=True, cry_like=True)])[0].words) == kept
