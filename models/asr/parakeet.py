@@ -38,7 +38,7 @@ def parakeet_checkpoint() -> Checkpoint:
 class Parakeet:
     """It writes um, uh and false starts. It cannot be told the language, so it is only kept to that one's script."""
 
-    engine, stretch_s = PARAKEET, 26.0
+    engine, stretch_s, doubtful_below = PARAKEET, 26.0, 0.9
 
     def __init__(self, checkpoint: Checkpoint, *, threads: int) -> None:
         """`threads` are for each call."""
@@ -93,8 +93,7 @@ class Parakeet:
             [[[scores]]] = self._joint.run(None, {"predicted": predicted, "step": steps[:, at : at + 1]})
             token, passed = int((scores[:size] + penalties).argmax()), config["durations"][scores[size:].argmax()]
             if token != blank:
-                # Squared, since it is too sure of itself: a probability of 0.7 means what 0.5 does in Whisper.
-                probability = float(special.softmax(scores[:size] + penalties)[token]) ** 2
+                probability = float(special.softmax(scores[:size] + penalties)[token])
                 yield TimedWord(self._pieces[token], at * _STEP_S, (at + max(1, passed)) * _STEP_S, probability)
                 inputs = {"token": [[token]], "hidden": hidden, "cell": cell}
                 predicted, hidden, cell = self._predictor.run(None, inputs)

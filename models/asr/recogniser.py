@@ -32,7 +32,7 @@ class TimedWord:
     start_s: float
     end_s: float
     probability: float
-    """From its least likely token. Under 0.5, the word is doubtful."""
+    """That of its least likely token."""
 
     @property
     def plain(self) -> str:
@@ -47,6 +47,8 @@ class Recogniser(Protocol):
     identity: ModelIdentity
     stretch_s: float
     """How much connected speech it should be given at once."""
+    doubtful_below: float
+    """Most of its wrong words are less probable than this."""
 
     def knows(self, language: str) -> bool: ...
 

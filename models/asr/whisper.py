@@ -14,7 +14,7 @@ _SHARED_WINDOW_S = 11
 class Whisper:
     """Decides which clips the network hears together."""
 
-    engine = "whisper"
+    engine, doubtful_below = "whisper", 0.75
 
     def __init__(self, network: WhisperNetwork) -> None:
         self.network, checkpoint = network, network.checkpoint

@@ -13,13 +13,13 @@ from asd_stream.models.asr.recogniser import LONGEST_STRETCH, Clip, Recogniser, 
 from asd_stream.models.asr.recognisers import Recognisers
 from asd_stream.models.audio import Floats, at_usual_level, to_samples, to_seconds
 from asd_stream.streamer.asr.connecting import heard_connected, stretches_of
-from asd_stream.streamer.asr.doubt import held_against
+from asd_stream.streamer.asr.doubt import held_against, rescaled
 from asd_stream.streamer.asr.languages import LanguageFinder, LanguageTally, Seconds
 from asd_stream.streamer.asr.repetition import heard_apart, mended, suspects
 from asd_stream.streamer.audio.reading import samples_of
 from asd_stream.streamer.conversation.disfluency import marked
 from asd_stream.streamer.events.base import ROLES
-from asd_stream.streamer.events.transcript import DOUBTFUL_WORD, Utterance, Word, text_of_words
+from asd_stream.streamer.events.transcript import Utterance, Word, text_of_words
 from asd_stream.streamer.segmenting.segment import Segment
 
 _SPELT_CRY = re.compile(r"[aeou]+h+|[aou]+|[hw][au]+h*|h?m+")  # Ah, uh-uh, wah, hmm.
@@ -78,6 +78,7 @@ class Transcriber:
             recogniser, second = self.recognisers.of(language), self.recognisers.second_of(language)
             words = (self._settled if settle else self._apart)(recogniser, group, context, language)
             words = [each if _believed(segment, each) else [] for segment, each in zip(group, words, strict=True)]
+            words = rescaled(words, recogniser)
             if settle and second:
                 words = held_against(words, self._settled(second, group, context, language))
             for segment, own in zip(group, words, strict=True):
@@ -129,7 +130,7 @@ def _believed(segment: Segment, words: Sequence[TimedWord]) -> bool:
     """A recogniser finds words in any sound, so in one that may be a cry or a cough it must be fairly sure of them."""
     if segment.faint and segment.cry_like and all(_SPELT_CRY.fullmatch(word.plain) for word in words):
         return False
-    least = DOUBTFUL_WORD if segment.cry_like else DOUBTFUL_WORD / 2
+    least = 0.5 if segment.cry_like else 0.25
     return not segment.faint or sum(word.probability for word in words) >= least * len(words)
 
 

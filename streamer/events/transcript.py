@@ -32,7 +32,7 @@ class Word:
     text: str = Field(description="With its leading space, if it has one.")
     start_s: float
     end_s: float
-    probability: float = Field(description="How sure the recogniser is of it. Under 0.5, it is marked as doubtful.")
+    probability: float = Field(description="A score for how sure the word is. Under 0.5, it is marked as doubtful.")
     mark: Mark | None = Field(default=None, description="A word with a mark is not counted.")
 
 

@@ -36,7 +36,7 @@ class Reader:
     written. `spoken` gives the language of each value that is not English, and `accents` those that only sound so.
     """
 
-    engine, stretch_s = "whisper", 22
+    engine, stretch_s, doubtful_below = "whisper", 22, 0.5
 
     def __init__(self):
         self.calls, self.spoken, self.accents = [], {}, {}

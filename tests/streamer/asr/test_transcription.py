@@ -65,7 +65,7 @@ def test_a_word_is_doubtful_just_where_the_other_engine_differs():
     def words(*lines):
         return [[TimedWord(f" {text}", 0, 0, chance) for text in line.split()] for line, chance in lines]
 
-    own = words(("The dog, um, ran", 1.0), ("of fast.", 0.4))
+    own = words(("The dog, um, ran", 1.0), ("of fast.", 0.6))
     judged = held_against(own, words(("the duck", 1), ("ran off fast", 1)))
     assert [[word.text for word in line if word.probability < 0.5] for line in judged] == [[" dog,"], [" of"]]
 

@@ -27,6 +27,7 @@ class Echo:
     """Hears nothing in connected speech, and each clip by itself as the language's code."""
 
     identity, engine, stretch_s = ModelIdentity(name="stand-in", revision="0"), "whisper", 22
+    doubtful_below = 0.5
 
     def knows(self, language):
         return True
