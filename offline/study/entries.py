@@ -14,6 +14,7 @@ from asd_stream.streamer.storage.summary import summary_of
 
 _FEW_UTTERANCES = 50
 _MANY = 0.25
+_ADDED_KEYS = ("engines", "fillers_from")  # A summary that 0.1.0 wrote lacks these.
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ FLAGS = (
          lambda entry: 0 < (entry.reading("child", "utterances") or 0) < _FEW_UTTERANCES),
     Flag("doubtful_roles", f"Over {_MANY:.0%} of the utterances have a doubtful role.",
          lambda entry: entry.share("doubtful_roles", "counted_utterances") > _MANY),
-    Flag("doubtful_words", f"Whisper was unsure of over {_MANY:.0%} of the words.",
+    Flag("doubtful_words", f"The recogniser was unsure of over {_MANY:.0%} of the words.",
          lambda entry: entry.share("doubtful_words", "heard_words") > _MANY),
     Flag("wordless_voice", "Much of what the child or the adult said has no words, so word counts may be too low.",
          lambda entry: entry.summary["quality"].get("wordless_roles")),
@@ -109,7 +110,8 @@ def with_one_spelling(entries: Iterable[Entry]) -> list[Entry]:
 
 def entry_of(folder: SessionFolder) -> Entry:
     try:
-        summary = json.loads(folder.summary.read_bytes())
-        return Entry(folder.path.name, {key: summary[key] for key in summary_of(SessionState())}, folder.info())
+        blank = summary_of(SessionState())
+        summary = {key: blank[key] for key in _ADDED_KEYS} | json.loads(folder.summary.read_bytes())
+        return Entry(folder.path.name, {key: summary[key] for key in blank}, folder.info())
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         raise InputError(f"{folder.path} has no whole summary.json: the session is unfinished or damaged.") from None
