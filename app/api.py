@@ -59,7 +59,7 @@ def analyse(
     settings, facts = _configured(options)
     with closing(FileSource(*with_chosen_tracks([Span(Path(file))], facts))) as source:
         models = _models(settings)
-        with SessionRun(source, settings, facts, Path(out) if out else None) as session:
+        with SessionRun(source, settings, facts, Path(out) if out else None, unattended=not on_event) as session:
             session.log.listeners += [on_event] if on_event else []
             session.run(lambda: models)
     return _result(session.log.state, session.folder.path)

@@ -1,5 +1,7 @@
 """Transcribe an examiner and a child as they talk, and estimate four ADOS items. The estimates are no diagnosis."""
 
+import os
+import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
@@ -74,6 +76,9 @@ def run(options: Namespace) -> None:
                 session.review_until_quit()
     for caution in cautions(session.log.state):
         say(caution)
+    if (estimate := session.log.state.estimates.latest) and estimate.needs_age:
+        folder = shlex.quote(str(session.folder.path)) if os.name == "posix" else f'"{session.folder.path}"'
+        say(f"The estimates need the participant's age. Add it with: asd-stream rescore {folder} --age YEARS")
     say(f"Saved in {session.folder.path}")
 
 

@@ -15,13 +15,18 @@ from pathlib import Path
 import numpy as np
 from cohorts import Voices, simulate
 
+from asd_stream.models.checkpoints import converted
+from asd_stream.models.score.bert import Bert
 from asd_stream.models.score.calibration import ITEMS
+from asd_stream.models.score.model import read_tagger
 from asd_stream.streamer.conversation.turns import Exchange, exchanges_of
 from asd_stream.streamer.events.capture import SessionEnded, SessionStarted
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.events.transcript import Language
 from asd_stream.streamer.loading import load_score
 from asd_stream.streamer.scoring.estimator import Estimator
+from asd_stream.streamer.scoring.features import acts_of
+from asd_stream.streamer.settings import load_settings
 from asd_stream.streamer.storage.files import write_csv
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.store import SessionStore
@@ -31,7 +36,8 @@ TIMED = 20
 
 
 def prepare(data, work):
-    bert, rng, labels = load_score("bundled", 2).bert, np.random.default_rng(0), []
+    bert, tagger = Bert(converted(load_settings().training.bert), threads=2), read_tagger(threads=2)
+    rng, labels = np.random.default_rng(0), []
     for index, session in enumerate(
         simulate("words", Voices(data / "voices"), seed=0, exchanges=DISTINCT, correlation=0.7)
     ):
@@ -46,6 +52,7 @@ def prepare(data, work):
                 evidence.put_descriptors(id_, session.descriptors[place])
             log.append(SessionEnded(duration_s=10 * EXCHANGES))
             evidence.lexical(bert, [exchange.texts for exchange in exchanges_of(session.utterances)])
+            acts_of(exchanges_of(session.utterances), tagger, evidence)
         labels.append([f"P{index}", rng.choice(["f", "m"]), *session.codes.astype(int).tolist()])
     write_csv(work / "scores.csv", ["participant", "sex", *ITEMS], labels)
 

@@ -63,7 +63,8 @@ def main():
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     settings = load_settings().training.model_copy(update={"repeats": options.repeats})
-    features = FeatureSettings(streams=settings.streams, bert=settings.bert, order=settings.order, z_scores="running")
+    streams = "lexical", "acoustic", "interaction"
+    features = FeatureSettings(streams=streams, bert=settings.bert, order=settings.order, z_scores="running")
     bert = Bert(converted(settings.bert), threads=thread_count(load_settings()))
     evidence, voices = Evidence(), Voices(options.data / "voices")
     print("| Signal | Spearman | Coverage: early, whole | Least | RPS: early, whole | Base rates' RPS | Withheld |")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from asd_stream.models.checkpoints import BUNDLED
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.analysis import Analysis
+from asd_stream.streamer.events.commands import AgeGiven
 from asd_stream.streamer.storage.files import file_digest
 from asd_stream.streamer.storage.store import SessionStore
 
@@ -26,13 +27,15 @@ def model_stamp(name: str, bundled: str = "") -> str:
     ).hexdigest()[:16]
 
 
-def rescore(store: SessionStore, model: "ScoreModel", stamp: str) -> None:
+def rescore(store: SessionStore, model: "ScoreModel", stamp: str, age: AgeGiven | None = None) -> None:
     """Roles, words and corrections stay, and the log keeps the earlier estimates. `stamp` is the `model_stamp`."""
     folder = store.folder
     if not store.state.ended:
         raise InputError(f"{folder.path} is a session that never ended, so it cannot be scored.")
     folder.update_info(scored_with=None)
     analysis = Analysis(store.log, store.evidence)
+    if age:
+        analysis.correct(age)
     analysis.use_models(model)
     analysis.update_measures()
     analysis.estimate()

@@ -10,8 +10,9 @@ from asd_stream.streamer.conversation.pitch import with_pitch
 from asd_stream.streamer.conversation.tracker import ConversationTracker
 from asd_stream.streamer.conversation.words import main_language
 from asd_stream.streamer.corrections.applying import apply_correction
+from asd_stream.streamer.events.acts import Acts, TaggedExchange
 from asd_stream.streamer.events.commands import Correction
-from asd_stream.streamer.events.measures import Measures
+from asd_stream.streamer.events.measures import Measures, Reading
 from asd_stream.streamer.events.transcript import Language, Recognised, Utterance, with_words
 from asd_stream.streamer.roles import RoleKeeper
 from asd_stream.streamer.speakers.voice_print import VoicePrint
@@ -120,6 +121,7 @@ class Analysis:
         assert self._estimator
         state, final = self.log.state, self._clock_s == math.inf
         self._estimator.follow(self._conversation.exchanges)
+        self._log_acts(*self._estimator.observations())
         estimate = self._estimator.estimate(
             state.facts, state.roles, final=final, language=state.language, measures=state.measures.get(None)
         )
@@ -145,6 +147,13 @@ class Analysis:
         if self._conversation.language != state.language:  # The language decides what is a filler.
             self._conversation = ConversationTracker(state.language)
         self._conversation.revise(state.utterances, state.timeline, self._clock_s)
+
+    def _log_acts(self, exchanges: list[TaggedExchange], counts: dict[str, Reading]) -> None:
+        logged = self.log.state.exchanges
+        if exchanges != logged or (logged and counts != self.log.state.observations):
+            differing = (at for at, (old, new) in enumerate(zip(logged, exchanges, strict=False)) if old != new)
+            first = next(differing, min(len(logged), len(exchanges)))
+            self.log.append(Acts(first=first, exchanges=tuple(exchanges[first:]), counts=counts))
 
     def _log_measures(self, found: Iterable[Measures]) -> None:
         for measures in found:

@@ -28,17 +28,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from asd_stream.streamer.events.estimates import NOTICE
 
-    if not options.compare and (options.quick_thought or options.adapt_bert):
-        raise SettingsError("--quick-thought and --adapt-bert go with --compare.")
+    if not options.compare and (options.quick_thought or options.adapt_bert or options.target):
+        raise SettingsError("--quick-thought, --adapt-bert and --target go with --compare.")
     if basis := (_compare if options.compare else _score)(options, settings_from(options)):
         print(f"{basis} {NOTICE}\nSee {options.out / 'report.html'}")
 
 
 def _score(options: Namespace, settings: "Settings") -> str | None:
+    from asd_stream.models.score.calibration import ITEMS
     from asd_stream.offline.training.evaluate import check_unseen, evaluate
     from asd_stream.streamer.loading import load_score, thread_count
 
     model = load_score(settings.score.model, thread_count(settings))
+    own = {name: codes for name, codes in model.card.items.items() if name not in ITEMS}
+    options.target = [f"{name}={codes[0]}-{codes[-1]}" for name, codes in own.items()]
     if not (cohort := cohort_from(options, settings, partial(check_unseen, model.card))):
         return None
     basis, results = evaluate(model, cohort, settings, options.out, ignore_scope=options.ignore_scope)

@@ -15,11 +15,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from asd_stream.models.checkpoints import cache_folder
+    from asd_stream.models.checkpoints import cache_folder, converted
     from asd_stream.streamer.loading import fetch_recognisers, load_models
     from asd_stream.streamer.settings import load_settings
 
-    load_models(settings_from(options))
+    load_models(settings := settings_from(options))
+    converted(settings.training.bert)
     for preset in PRESETS:
         fetch_recognisers(load_settings(preset))
     print(f"The models of these settings and of every preset are in {cache_folder()}")

@@ -4,6 +4,7 @@ import signal
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
 from pathlib import Path
+from urllib.parse import urlencode
 
 from asd_stream.models.errors import InputError, SettingsError
 from asd_stream.options.serving import add_serving, server_from
@@ -15,6 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="a session folder, or a folder that holds some")
     parser.add_argument("--audio", type=Path, metavar="FILE", help="the session's recording, if it has moved")
     parser.add_argument("--config", default="accurate", metavar="PRESET_OR_FILE", help="for transcribing again")
+    parser.add_argument("--rater", metavar="NAME", help="enter this rater's codes, on a page that shows no estimates")
     add_serving(parser)
 
 
@@ -39,7 +41,8 @@ def run(options: Namespace) -> None:
             server.start(stack.enter_context(closing(SessionLibrary(options.folder, again, blind=options.blind))))
         else:
             raise InputError(f"{options.folder}: no such folder. Give a session folder.")
-        wait_for_signal(lambda: say(f"Review: {server.url}\nEvery change is saved as it is made. Ctrl-C quits."))
+        url = f"{server.url}&{urlencode({'rater': options.rater})}" if options.rater else server.url
+        wait_for_signal(lambda: say(f"Review: {url}\nEvery change is saved as it is made. Ctrl-C quits."))
         # Closing brings the files up to date. A closed terminal signals more than once, and must not cut that short.
         with handling_signals(lambda: signal.raise_signal(signal.SIGINT), lambda: None):
             stack.close()

@@ -94,7 +94,7 @@ class WhisperNetwork:
             str(self.checkpoint.folder),
             device,
             compute_type="int8",
-            inter_threads=self.workers,
+            inter_threads=self.workers + 1,  # So that first words never queue behind a second pass.
             intra_threads=threads // self.workers,
         )
         self._extractor = FeatureExtractor(feature_size=self._model.n_mels)

@@ -1,4 +1,4 @@
-"""BERT's [CLS] vector for a turn, or for a pair of turns."""
+"""A BERT's vector for a sentence, a turn or a pair of turns."""
 
 from collections.abc import Sequence
 
@@ -16,10 +16,11 @@ Passage = str | tuple[str, str]
 
 
 class Bert:
-    """BERT on CTranslate2, in int8. It gives the lexical stream."""
+    """BERT on CTranslate2, in int8. It gives the lexical stream, and the vectors from which acts are tagged."""
 
-    def __init__(self, checkpoint: Checkpoint, *, threads: int) -> None:
-        self.checkpoint = checkpoint
+    def __init__(self, checkpoint: Checkpoint, *, threads: int, mean: bool = False) -> None:
+        """A passage's vector is that of `[CLS]` or, for a sentence encoder, the `mean` over its tokens."""
+        self.checkpoint, self._mean = checkpoint, mean
         self._tokenizer = Tokenizer.from_file(str(checkpoint.folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MOST_TOKENS, strategy="longest_first")
@@ -36,5 +37,6 @@ class Bert:
             output = self._encoder.forward_batch(
                 [encoding.ids for encoding in batch], token_type_ids=[encoding.type_ids for encoding in batch]
             )
-            vectors.append(np.array(output.last_hidden_state)[:, 0].copy())
-        return np.concatenate(vectors, dtype=np.float32)[np.argsort(by_length)]
+            for states, encoding in zip(np.array(output.last_hidden_state), batch, strict=True):
+                vectors.append(states[: len(encoding.ids) if self._mean else 1].mean(0))
+        return np.stack(vectors, dtype=np.float32)[np.argsort(by_length)]

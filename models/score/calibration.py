@@ -1,12 +1,18 @@
 """Turn the network's regression output into a probability for each code."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-CODES = {"OINF": 3, "CONV": 4, "INS": 4, "ARSC": 4}  # How many codes each item has, from 0 up.
-ITEMS = tuple(CODES)
+Items = Mapping[str, range]
+"""What a model estimates, with the codes that each can have. A total, such as Social Affect, counts as an item."""
+
+ITEMS: Items = {"OINF": range(3), "CONV": range(4), "INS": range(4), "ARSC": range(4)}
+ITEM_NAME = r"\w[\w .-]{0,39}"
+HIGHEST_CODE = 60
+NOT_SEVERITIES = (7, 8, 9)  # On a score sheet, these say why an item has no code.
 COVERAGE = 0.8
 
 Doubles = NDArray[np.float64]
@@ -25,6 +31,11 @@ class Calibration:
     spread: float
     limits: tuple[float, float]
     """An output beyond those seen in training counts as no stronger than they were."""
+
+    @property
+    def codes(self) -> range:
+        """A scale that starts at 1 has a base rate of 0 for the code 0."""
+        return range(int(np.flatnonzero(self.base_rates)[0]), len(self.base_rates))
 
     def probabilities(self, outputs: ArrayLike, exchanges: ArrayLike) -> Doubles:
         """(..., codes)"""

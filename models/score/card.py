@@ -7,14 +7,14 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from asd_stream.models.errors import ModelError, first_line
-from asd_stream.models.score.calibration import Calibration
+from asd_stream.models.score.calibration import Calibration, Items
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 2 may have the acts stream, and items other than the four.
 # Raise it whenever a stream's numbers change their meaning, and go on making the earlier ones for earlier models.
 FEATURES_VERSION = 2
 CARD = "model.json"
 
-StreamName = Literal["lexical", "acoustic", "interaction"]
+StreamName = Literal["lexical", "acoustic", "interaction", "acts"]
 TurnOrder = Literal["adult-first", "child-first"]
 ZScores = Literal["running", "session"]
 
@@ -49,14 +49,21 @@ class ScoreCard(_Part):
 
     format_version: int = FORMAT_VERSION
     basis: str
-    rests_on: Literal["balance", "exchanges"]
+    rests_on: Literal["balance", "exchanges", "acts"]
     features: FeatureSettings
     scope: Scope
     withheld_items: dict[str, str] = {}
+    needs_relationships: tuple[str, ...] = ()
+    """Items that are shown only once relationships have been talked about."""
     participants: tuple[str, ...] = ()
     """Whose sessions it was trained on."""
     calibrations: dict[str, Calibration]
+    """For each item, in the order of the network's outputs."""
     results: dict[str, Any] = {}
+
+    @property
+    def items(self) -> Items:
+        return {name: each.codes for name, each in self.calibrations.items()}
 
 
 def read_card(folder: Path) -> ScoreCard:

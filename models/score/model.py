@@ -11,10 +11,12 @@ from safetensors.torch import load, save
 from asd_stream.models.checkpoints import BUNDLED, converted
 from asd_stream.models.errors import ModelError, first_line
 from asd_stream.models.identity import ModelIdentity
+from asd_stream.models.score.acts import TAGGER, ActTagger, load_tagger
 from asd_stream.models.score.bert import Bert
 from asd_stream.models.score.card import CARD, FEATURES_VERSION, ScoreCard, read_card
 from asd_stream.models.score.predictor import Predictor
 
+BUNDLED_FOLDER = BUNDLED / "score"
 WEIGHTS = "weights.safetensors"
 OWN_BERT = "bert"  # The folder, inside the model's, of a BERT adapted for it.
 
@@ -31,12 +33,13 @@ class ScoreModel:
     card: ScoreCard
     predictor: Predictor
     bert: Bert | None
+    tagger: ActTagger
     identities: dict[str, ModelIdentity]
 
 
 def read_score_model(name: str, *, threads: int) -> ScoreModel:
     """`name` is `bundled` or a folder."""
-    folder = BUNDLED / "score" if name == "bundled" else Path(name).expanduser()
+    folder = BUNDLED_FOLDER if name == "bundled" else Path(name).expanduser()
     card = read_card(folder)
     if not 1 <= card.features.version <= FEATURES_VERSION:
         raise ModelError(
@@ -53,15 +56,24 @@ def read_score_model(name: str, *, threads: int) -> ScoreModel:
     if set(predictor.scalings) != set(card.features.streams):
         raise ModelError(f"{name} has weights for other streams than its {CARD} names. Restore it or train again.")
     identities = {"score": ModelIdentity(name=name, revision=hashlib.sha256(weights).hexdigest()[:16])}
+    # A model that reads acts keeps the tagger that it was trained with, so a later one cannot change its numbers.
+    tagger = read_tagger(folder if "acts" in card.features.streams else BUNDLED_FOLDER, threads=threads)
     if "lexical" not in card.features.streams:
-        return ScoreModel(card, predictor, None, identities)
+        return ScoreModel(card, predictor, None, tagger, identities)
     source = card.features.bert
     bert = Bert(converted(str(folder / source) if source == OWN_BERT else source), threads=threads)
     heard = _probed(bert)
     if probe is None or probe.shape != heard.shape or torch.cosine_similarity(probe, heard, 0) < _SAME_BERT:
         raise ModelError(f"{name} was trained on another BERT than '{source}' now is. Restore that one or train again.")
     identities["bert"] = ModelIdentity(name=source, revision=bert.checkpoint.revision)
-    return ScoreModel(card, predictor, bert, identities)
+    return ScoreModel(card, predictor, bert, tagger, identities)
+
+
+def read_tagger(folder: Path = BUNDLED_FOLDER, *, threads: int) -> ActTagger:
+    try:
+        return load_tagger(folder / TAGGER, threads=threads)
+    except (OSError, SafetensorError, RuntimeError) as error:
+        raise ModelError(f"Cannot read {folder / TAGGER}: {first_line(error)}. Restore it or train again.") from None
 
 
 def save_score_model(folder: Path, card: ScoreCard, predictor: Predictor, bert: Bert | None) -> None:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from asd_stream.models.audio import Floats
-from asd_stream.models.score.calibration import ITEMS, Calibration, Doubles
+from asd_stream.models.score.calibration import Calibration, Doubles
 from asd_stream.models.score.fusion import Fused, FusionNetwork, State
 
 Streams = Mapping[str, Floats]
@@ -53,8 +53,8 @@ class Predictor:
         """The members' outputs, (members, ..., items), to (..., codes) for each item."""
         mean = outputs.mean(0).numpy()
         return {
-            item: calibration.probabilities(mean[..., ITEMS.index(item)], exchanges)
-            for item, calibration in self.calibrations.items()
+            item: calibration.probabilities(mean[..., index], exchanges)
+            for index, (item, calibration) in enumerate(self.calibrations.items())
         }
 
     def tensors(self) -> dict[str, Tensor]:

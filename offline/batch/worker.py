@@ -150,7 +150,7 @@ def _make(task: Task, path: Path, stamp: BatchStamp, on_progress: Callable[[floa
         models = task.models
         with (
             closing(FileSource(*with_chosen_tracks(job.spans, job.facts))) as source,
-            SessionRun(source, _settings(task), job.facts, path) as session,
+            SessionRun(source, _settings(task), job.facts, path, unattended=True) as session,
         ):
             session.log.listeners.append(lambda _: on_progress(source.taken / RATE / job.cost_s))
             session.run(lambda: models)

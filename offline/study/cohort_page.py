@@ -9,7 +9,7 @@ from functools import partial
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from matplotlib.ticker import MaxNLocator
 
-from asd_stream.models.score.calibration import CODES
+from asd_stream.models.score.calibration import ITEMS
 from asd_stream.offline.study.columns import words_by
 from asd_stream.offline.study.entries import FLAGS, Entry
 from asd_stream.streamer.conversation.measures import MEASURES, Measure
@@ -73,9 +73,7 @@ def render_cohort(name: str, entries: Sequence[Entry], failures: Mapping[str, st
         measures=[(measure, *plot) for measure in MEASURES if (plot := _measure_plot(measure, entries))],
         by_age=[(measures[each], *dots) for each in _BY_AGE if (dots := _age_plot(each, entries))],
         items=[
-            (item, Axis([*range(codes)]), strip)
-            for item, codes in CODES.items()
-            if (strip := _item_strip(item, entries)).dots
+            (item, Axis([*codes]), strip) for item, codes in ITEMS.items() if (strip := _item_strip(item, entries)).dots
         ],
         bases=dict.fromkeys(entry.estimate["basis"] for entry in entries if entry.estimate["items"]),
         withheld=withheld,

@@ -6,10 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from asd_stream.models.score.calibration import CODES
+from asd_stream.models.score.calibration import ITEMS, Items
 from asd_stream.offline.study.entries import FLAGS, Entry
 from asd_stream.offline.tables.writing import Rows, write_xlsx
 from asd_stream.streamer.conversation.measures import MEASURES
+from asd_stream.streamer.conversation.observations import OBSERVATIONS
 from asd_stream.streamer.events.estimates import NOTICE
 from asd_stream.streamer.storage.files import write_csv
 
@@ -89,6 +90,18 @@ def _measures(*, sizes: bool) -> Iterator[Column]:
             yield Column(name, "number" if measure.digits else "integer", measure.unit, meaning, read)
 
 
+def _observed(entry: Entry, *, name: str, part: str) -> Any:
+    return entry.summary["observations"].get(name, {}).get(part)
+
+
+def _observations() -> Iterator[Column]:
+    for each in OBSERVATIONS:
+        name, read = f"observed_{each.name}", partial(_observed, name=each.name)
+        meaning = f"{each.label}, as a model tags the child's turns. {each.definition}"
+        yield Column(name, "integer", "", meaning, partial(read, part="value"))
+        yield Column(f"{name}_n", "integer", each.sample, f"The sample size of {name}.", partial(read, part="n"))
+
+
 def _item(entry: Entry, *, item: str, part: str, place: int | None = None) -> Any:
     found = entry.estimate["items"].get(item, {}).get(part)
     return found if found is None or place is None else found[place] if place < len(found) else 0
@@ -102,7 +115,11 @@ def _estimates() -> Iterator[Column]:
     yield said("reason", "Why the estimates are withheld.", private=True)
     yield said("basis", "The evidence behind the score model.")
     yield Column("estimate_notice", "text", "", "Keep it and the basis with the estimates.", lambda _: NOTICE)
-    for item, codes in CODES.items():
+    yield from _of_items(ITEMS)
+
+
+def _of_items(items: Items) -> Iterator[Column]:
+    for item, codes in items.items():
         of = partial(_item, item=item)
         yield Column(
             f"{item}_expected",
@@ -114,7 +131,7 @@ def _estimates() -> Iterator[Column]:
         for place, end in enumerate(("low", "high")):
             meaning = f"The {end}est code in the 80% interval of {item}."
             yield Column(f"{item}_{end}", "integer", "code", meaning, partial(of, part="interval", place=place))
-        for code in range(codes):
+        for code in codes:
             meaning = f"The estimated probability that {item} is coded {code}."
             yield Column(f"{item}_p{code}", "number", "0 to 1", meaning, partial(of, part="probabilities", place=code))
 
@@ -133,11 +150,14 @@ def _models() -> Iterator[Column]:
         )
 
 
-COLUMNS = (*_about(), *_measures(sizes=False), *_estimates(), *_models(), *_measures(sizes=True))
+COLUMNS = (*_about(), *_measures(sizes=False), *_estimates(), *_models(), *_measures(sizes=True), *_observations())
 
 
 def write_table(path: Path, dictionary: Path, entries: Sequence[Entry], columns: Sequence[Column] = COLUMNS) -> None:
     """A workbook has the dictionary as its second sheet. A CSV file has it at `dictionary`."""
+    # A site's model may estimate more than the four items.
+    estimated = {name: item for entry in entries for name, item in entry.estimate["items"].items() if name not in ITEMS}
+    columns = [*columns, *_of_items({name: range(len(item["probabilities"])) for name, item in estimated.items()})]
     sheets: dict[str, tuple[Sequence[str], Rows]] = {
         "sessions": ([each.name for each in columns], [[each.value(entry) for each in columns] for entry in entries]),
         "dictionary": (

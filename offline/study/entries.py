@@ -14,7 +14,7 @@ from asd_stream.streamer.storage.summary import summary_of
 
 _FEW_UTTERANCES = 50
 _MANY = 0.25
-_ADDED_KEYS = ("engines", "fillers_from")  # A summary that 0.1.0 wrote lacks these.
+_ADDED_KEYS = ("engines", "fillers_from", "observations")  # A summary that 0.1.0 wrote lacks these.
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from asd_stream.models.audio import Floats
-from asd_stream.models.score.calibration import CODES, Doubles
+from asd_stream.models.score.calibration import Doubles
 from asd_stream.offline.training.data.cohort import ScoredSession
 from asd_stream.offline.training.learning.calibrating import calibrate, prefix_lengths
 from asd_stream.offline.training.learning.fitting import TrainingExample
@@ -28,7 +28,7 @@ def baseline_examples(sessions: Sequence[ScoredSession]) -> dict[str, list[Train
         rows[AGE] = [np.full((len(each.exchanges), 1), each.facts.age or np.nan) for each in sessions]
     return {
         name: [
-            TrainingExample(session.participant, {_STREAM: values.astype(np.float32)}, session.codes)
+            TrainingExample(session.participant, {_STREAM: values.astype(np.float32)}, session.codes, session.items)
             for session, values in zip(sessions, column, strict=True)
         ]
         for name, column in rows.items()
@@ -44,11 +44,12 @@ def learn_line(examples: Sequence[TrainingExample], _seed: int) -> Forecast:
         return np.asarray(np.nan_to_num(values - mean), np.float64)
 
     lines = {}
-    for (item, count), codes in zip(CODES.items(), np.stack([each.codes for each in examples], 1), strict=True):
+    columns = np.stack([each.codes for each in examples], 1)
+    for (item, allowed), codes in zip(examples[0].items.items(), columns, strict=True):
         known = np.isfinite(codes)
         design = np.column_stack([centred(rows[known, -1]), np.ones(known.sum())])
         slopes = np.linalg.lstsq(design, codes[known])[0][:-1]
-        lines[item] = slopes, calibrate(centred(rows) @ slopes, lengths, codes, count)
+        lines[item] = slopes, calibrate(centred(rows) @ slopes, lengths, codes, allowed)
     return lambda each: {
         item: calibration.probabilities(centred(each.streams[_STREAM]) @ slopes, np.arange(len(each)) + 1)
         for item, (slopes, calibration) in lines.items()

@@ -54,7 +54,10 @@ def compare(
     for level, name, order, columns in _variants(sessions, settings, bert, quick_thought):
         examples = [
             TrainingExample(
-                session.participant, {stream: rows[index] for stream, rows in columns.items()}, session.codes
+                session.participant,
+                {stream: rows[index] for stream, rows in columns.items()},
+                session.codes,
+                session.items,
             )
             for index, session in enumerate(sessions)
         ]

@@ -2,10 +2,13 @@
 
 import shutil
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
+import numpy as np
+
 from asd_stream.models.errors import InputError
+from asd_stream.models.score.calibration import Doubles, Items
 from asd_stream.models.score.card import ScoreCard
 from asd_stream.models.score.model import OWN_BERT, ScoreModel
 from asd_stream.offline.training.comparison import Compared, compare
@@ -42,7 +45,7 @@ def evaluate(
     card = model.card
     check_unseen(card, participants_of(cohort.sessions))
     sessions, left_out, basis = [], list(cohort.left_out), card.basis
-    for session in cohort.sessions:
+    for session in (_for_items(each, card.items) for each in cohort.sessions):
         outside = _outside(card, session)
         if card.scope.needs_audio and not session.has_audio:
             left_out.append(f"{session.name}: The model was trained with audio, and the session has none.")
@@ -58,7 +61,9 @@ def evaluate(
         repeated_folds(participants, codes, settings.training) if len(set(participants)) >= FEWEST_PARTICIPANTS else []
     )
     with whole_folder(out) as folder:
-        predictions = predict(examples_of(sessions, card.features, model.bert), model.predictor, points.exchanges)
+        predictions = predict(
+            examples_of(sessions, card.features, model.bert, model.tagger), model.predictor, points.exchanges
+        )
         results = results_of(sessions, predictions, points, splits)
         method = f"Scored on {described(sessions)}. It was trained on none of them.{caution_of(sessions)}"
         if splits:
@@ -100,6 +105,7 @@ def compare_levels(
             basis=basis,
             method=method_of(training, sessions),
             rows=rows,
+            items=list(sessions[0].items),
             left_out=cohort.left_out,
             quick_thought=quick_thought,
             adaptation=adaptation,
@@ -109,8 +115,16 @@ def compare_levels(
     return basis, rows
 
 
+def _for_items(session: ScoredSession, items: Items) -> ScoredSession:
+    """The session with its codes in the order of a model's items."""
+
+    def ordered(codes: Doubles) -> Doubles:
+        by_item = dict(zip(session.items, codes, strict=True))
+        return np.array([by_item.get(item, np.nan) for item in items])
+
+    ratings = {rater: ordered(codes) for rater, codes in session.ratings.items()}
+    return replace(session, items=items, codes=ordered(session.codes), ratings=ratings)
+
+
 def _outside(card: ScoreCard, session: ScoredSession) -> str | None:
-    voice_age = session.roles.voice_age if session.roles else None
-    return outside_scope(card.scope, session.facts, session.language) or unknown_age(
-        card.scope, session.facts, voice_age
-    )
+    return outside_scope(card.scope, session.facts, session.language) or unknown_age(card.scope, session.facts)

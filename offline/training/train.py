@@ -1,6 +1,7 @@
 """Cross-validate a score model on a site's sessions, then fit it to all of them."""
 
 import math
+import shutil
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -8,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from asd_stream.models.checkpoints import converted
 from asd_stream.models.errors import SettingsError
+from asd_stream.models.score.acts import TAGGER
 from asd_stream.models.score.bert import Bert
 from asd_stream.models.score.card import FeatureSettings, Scope, ScoreCard
-from asd_stream.models.score.model import OWN_BERT, save_score_model
+from asd_stream.models.score.model import OWN_BERT, read_tagger, save_score_model
 from asd_stream.offline.training.baselines import MEAN
 from asd_stream.offline.training.data.cohort import Cohort, ScoredSession, codes_of, examples_of, participants_of
 from asd_stream.offline.training.learning.fitting import fit
@@ -45,7 +47,10 @@ def train(cohort: Cohort, settings: Settings, out: Path, *, adapt_epochs: int = 
         bert, adaptation = (
             site_bert(sessions, settings, folder, adapt_epochs) if "lexical" in features.streams else (None, None)
         )
-        examples = examples_of(sessions, features, bert)
+        tagger = read_tagger(threads=thread_count(settings)) if "acts" in features.streams else None
+        if tagger:
+            shutil.copyfile(tagger.weights, folder / TAGGER)
+        examples = examples_of(sessions, features, bert, tagger)
         predictions = {
             scheme: cross_validate(examples, each, network_learner(training), points.exchanges, f"Leaving out {scheme}")
             for scheme, each in splits.items()
@@ -61,6 +66,7 @@ def train(cohort: Cohort, settings: Settings, out: Path, *, adapt_epochs: int = 
             features=features,
             scope=_scope(sessions, features),
             withheld_items=withheld_items(results.whole[MODEL], results.whole[MEAN]),
+            needs_relationships=("INS",) if "INS" in predictor.calibrations else (),
             participants=tuple(sorted(set(participants))),
             calibrations=dict(predictor.calibrations),
             results={item: scores and asdict(scores) for item, scores in results.whole[MODEL].items()},

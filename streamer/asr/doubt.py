@@ -1,20 +1,39 @@
 """Find the likely errors among a recogniser's words: by its own probabilities, and by another engine's words."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import chain, islice
 
 from asd_stream.models.asr.recogniser import Recogniser, TimedWord
+from asd_stream.models.audio import RATE
 from asd_stream.streamer.conversation.disfluency import UH, UM
 from asd_stream.streamer.events.transcript import DOUBTFUL_WORD
+from asd_stream.streamer.segmenting.segment import Segment
+
+_SPELT_CRY = re.compile(r"[aeou]+h+|[aou]+|[hw][au]+h*|h?m+")  # Ah, uh-uh, wah, hmm.
+_SPELT_SNEEZE = re.compile(r"e?u+gh+|[ae]h?t?ch+[eiou]+|ahem")  # Eugh, achoo.
+# The least mean score, once rescaled, of the words in a short sound, in a faint one, and in one that may be a cry.
+_IF_SHORT, _IF_FAINT, _IF_CRY_LIKE = 0.01, 0.05, 0.2
 
 
 def rescaled(words: Sequence[list[TimedWord]], recogniser: Recogniser) -> list[list[TimedWord]]:
     """The same words of each segment, on one scale for every engine: under `DOUBTFUL_WORD`, a person should check."""
     power = math.log(DOUBTFUL_WORD) / math.log(recogniser.doubtful_below)
     return [[replace(word, probability=word.probability**power) for word in each] for each in words]
+
+
+def is_believed(segment: Segment, words: Sequence[TimedWord]) -> bool:
+    """A recogniser finds words in any sound, so in one that may be a cry or a cough it must be fairly sure of them."""
+    cry_like = segment.faint and segment.cry_like
+    if all(_SPELT_SNEEZE.fullmatch(word.plain) or (cry_like and _SPELT_CRY.fullmatch(word.plain)) for word in words):
+        return False
+    least = (
+        _IF_CRY_LIKE if cry_like else _IF_FAINT if segment.faint else _IF_SHORT * (segment.end - segment.start < RATE)
+    )
+    return sum(word.probability for word in words) >= least * len(words)
 
 
 def held_against(words: Sequence[list[TimedWord]], others: Sequence[list[TimedWord]]) -> list[list[TimedWord]]:

@@ -12,6 +12,7 @@ from asd_stream.streamer.segmenting.segment import Segment
 
 _REMEMBERED = 8  # How many of the latest segments are kept as context for those to come.
 _SILENCE = to_samples(15)  # After this, what was said is settled, though it does not fill a stretch.
+_SMALL_JOB, _LARGE_JOB = 1.8, 3.6  # In stretches, which cost less when several are decoded together.
 _MOST_SEGMENTS = 100  # In one job. Sounds with no words fill no stretch, and must not wait for ever.
 _DRAFT_EVERY = to_samples(2.4)
 _RESTED = to_samples(4)  # Drafts wait this long after a segment's end, so that they do not delay quick replies.
@@ -32,7 +33,7 @@ class _Job:
 class Scheduler:
     """Runs the recogniser on worker threads, in two passes. This one, for pushed samples, waits for each.
 
-    The first pass hears each segment at once and by itself. The second hears a whole stretch of them, and returns them
+    The first pass hears each segment at once and by itself. The second hears whole stretches of them, and returns them
     again. Whenever it needs a worker's result, it calls `wait_for`, in which a session's owner goes on taking commands.
     """
 
@@ -100,11 +101,11 @@ class Scheduler:
         return heard
 
     def _due_to_settle(self, clock: int) -> list[Segment]:
-        """Take the first stretch of the unsettled segments, once it is full or a silence has ended it."""
-        unsettled, stretch = self._unsettled, self._transcriber.stretch
-        if not unsettled or (length_of(unsettled) <= stretch and clock < unsettled[-1].end + _SILENCE):
+        """Take the first of the unsettled segments, once they fill a job or a silence has ended them."""
+        unsettled, size = self._unsettled, int(_SMALL_JOB * self._transcriber.stretch)
+        if not unsettled or (length_of(unsettled) <= size and clock < unsettled[-1].end + _SILENCE):
             return []
-        count = self._first_job(unsettled, stretch)
+        count = self._first_job(unsettled, size)
         self._unsettled = unsettled[count:]
         return unsettled[:count]
 
@@ -119,8 +120,8 @@ class BatchScheduler(Scheduler):
 
     def submit(self, segment: Segment) -> None:
         super().submit(segment)
-        # Stretches cost less when several are decoded together, but the first must not keep the workers waiting.
-        size = int(min(3.6, 1.8 + 0.6 * max(0, self._started - 1)) * self._transcriber.stretch)
+        # The first jobs are small, so that the workers start soon.
+        size = int(min(_LARGE_JOB, _SMALL_JOB + 0.6 * max(0, self._started - 1)) * self._transcriber.stretch)
         if length_of(self._waiting) > size or len(self._waiting) >= _MOST_SEGMENTS:
             self._start(self._first_job(self._waiting, size), settle=True)
             self._started += 1
@@ -150,7 +151,7 @@ class LiveScheduler(Scheduler):
         while self._running and (self._running[0].result.done() or self._is_behind(stretches=2)):
             heard += self._take()
             self._start_due()
-        if self._settling and (self._settling.done() or length_of(self._unsettled) > 4 * self._transcriber.stretch):
+        if self._settling and (self._settling.done() or length_of(self._unsettled) > 6 * self._transcriber.stretch):
             heard += self._take_settled()
         if not self._settling and (due := self._due_to_settle(self.oldest.start if self.oldest else clock)):
             self._settling = self._run(due, settle=True)

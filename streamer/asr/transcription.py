@@ -1,6 +1,5 @@
 """Give segments their words: quickly, each by itself, or settled, in the context of their neighbours."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from asd_stream.models.asr.recogniser import LONGEST_STRETCH, Clip, Recogniser, 
 from asd_stream.models.asr.recognisers import Recognisers
 from asd_stream.models.audio import Floats, at_usual_level, to_samples, to_seconds
 from asd_stream.streamer.asr.connecting import heard_connected, stretches_of
-from asd_stream.streamer.asr.doubt import held_against, rescaled
+from asd_stream.streamer.asr.doubt import held_against, is_believed, rescaled
 from asd_stream.streamer.asr.languages import LanguageFinder, LanguageTally, Seconds
 from asd_stream.streamer.asr.repetition import heard_apart, mended, suspects
 from asd_stream.streamer.audio.reading import samples_of
@@ -22,7 +21,6 @@ from asd_stream.streamer.events.base import ROLES
 from asd_stream.streamer.events.transcript import Utterance, Word, text_of_words
 from asd_stream.streamer.segmenting.segment import Segment
 
-_SPELT_CRY = re.compile(r"[aeou]+h+|[aou]+|[hw][au]+h*|h?m+")  # Ah, uh-uh, wah, hmm.
 _Words = list[list[TimedWord]]  # For each of some segments, timed from the start of its audio.
 
 
@@ -77,8 +75,8 @@ class Transcriber:
         for language, group in by_language.items():
             recogniser, second = self.recognisers.of(language), self.recognisers.second_of(language)
             words = (self._settled if settle else self._apart)(recogniser, group, context, language)
-            words = [each if _believed(segment, each) else [] for segment, each in zip(group, words, strict=True)]
-            words = rescaled(words, recogniser)
+            scored = zip(group, rescaled(words, recogniser), strict=True)
+            words = [each if is_believed(segment, each) else [] for segment, each in scored]
             if settle and second:
                 words = held_against(words, self._settled(second, group, context, language))
             for segment, own in zip(group, words, strict=True):
@@ -124,14 +122,6 @@ def segment_of(utterance: Utterance, audio: Floats, lead: int = 0) -> Segment:
     voice = np.array([utterance.role == role for role in ROLES], np.float32)
     end = min(end, start + len(audio) - lead)
     return Segment(start, end, audio, lead, voiced_s=to_seconds(end - start), voice=voice, id=utterance.id)
-
-
-def _believed(segment: Segment, words: Sequence[TimedWord]) -> bool:
-    """A recogniser finds words in any sound, so in one that may be a cry or a cough it must be fairly sure of them."""
-    if segment.faint and segment.cry_like and all(_SPELT_CRY.fullmatch(word.plain) for word in words):
-        return False
-    least = 0.5 if segment.cry_like else 0.25
-    return not segment.faint or sum(word.probability for word in words) >= least * len(words)
 
 
 def _clip(segment: Segment) -> Clip:

@@ -69,11 +69,11 @@ MEASURES = (
     Measure("conversational_turns", "Conversational turns", "", "utterances of both", 0, 0, _CONVERSATION,
             "By LENA's rule: pairs of a child's and an adult's sound, under 5 s apart, that share no utterance. "
             "Child, adult, child counts as 1.", ("both",)),
-    Measure("runs", "Runs of 4+ exchanges", "", "exchanges", RUN, 0, _CONVERSATION,
-            "Stretches of four or more exchanges with no silence of 5 s. An exchange is an adult's turn and the "
-            "child's turn after it, as in the estimates.", ("both",)),
-    Measure("longest_run", "Longest run", "exchanges", "exchanges", 1, 0, _CONVERSATION,
-            "The most exchanges in one stretch with no silence of 5 s.", ("both",)),
+    Measure("runs", "Unpaused stretches", "", "exchanges", RUN, 0, _CONVERSATION,
+            "Stretches of four or more exchanges with no silence of 5 s, whatever is said. An exchange is an "
+            "adult's turn and the child's turn after it, as in the estimates.", ("both",)),
+    Measure("longest_run", "Longest unpaused stretch", "exchanges", "exchanges", 1, 0, _CONVERSATION,
+            "The most exchanges in one stretch with no silence of 5 s, whatever is said.", ("both",)),
     Measure("latency_s", "Response latency", "s", "responses", 5, 2, _CONVERSATION,
             "The median of the speaker's start minus the partner's end, where that is under 5 s. It is negative "
             "where times overlap. One microphone's audio is cut at the change of voice, so there an overlap counts "
@@ -83,7 +83,7 @@ MEASURES = (
     Measure("unanswered", "Questions unanswered", "", "questions", 1, 0, _CONVERSATION,
             "The speaker's questions after which the partner made no sound within 5 s. A nod or a gesture is not "
             "heard. A question counts once somebody has spoken after it."),
-    Measure("initiations", "Initiations", "", "utterances", 0, 0, _CONVERSATION,
+    Measure("initiations", "Starts after silence", "", "utterances", 0, 0, _CONVERSATION,
             "The speaker's utterances and vocalisations that open the talk or follow 5 s of silence from child and "
             "adult."),
     Measure("overlap", "Overlap", "%", "utterances", 10, 0, _CONVERSATION,

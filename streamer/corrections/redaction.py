@@ -7,6 +7,7 @@ import soundfile
 
 from asd_stream.models.audio import RATE, to_samples
 from asd_stream.models.errors import InputError
+from asd_stream.streamer.events.acts import Acts
 from asd_stream.streamer.events.base import Event
 from asd_stream.streamer.events.commands import Marked, Redacted, WordsEdited
 from asd_stream.streamer.events.measures import Measures
@@ -59,7 +60,7 @@ def _versions(events: list[Event]) -> Iterator[Utterance]:
 def _without(events: list[Event], erased: set[int], span: Redacted) -> Iterator[Event]:
     """The events without the span's words.
 
-    Measures go too, from the first erased utterance on, since the difference between two would tell what it added.
+    Measures and acts go too, from the first erased utterance on, since two together would tell what it added.
     """
     reached = False
     for event in events:
@@ -75,7 +76,7 @@ def _without(events: list[Event], erased: set[int], span: Redacted) -> Iterator[
                 event = event.model_copy(update={"text": "(redacted)"})
             case Provisional() if _overlaps(event, span):
                 event = Erased(seq=event.seq)
-            case Measures() if reached:
+            case Measures() | Acts() if reached:
                 event = Erased(seq=event.seq)
         yield event
 

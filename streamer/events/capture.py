@@ -18,6 +18,7 @@ class SessionStarted(Event):
     source: SourceKind = Field(description="The demo's voices are synthetic.")
     name: str = Field(description="The file or device.")
     facts: Facts
+    unattended: bool = Field(default=False, description="A batch or a program analyses it, with no screen to watch.")
     tracks: str | None = Field(default=None, description="Says which channels are analysed, if a file has several.")
 
 

@@ -1,15 +1,17 @@
-"""What a person can ask of a session. All but an `Order` are logged, and so are events too."""
+"""What a person can ask of a session. All but an `Order` and `CodesGiven` are logged, and so are events too."""
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, TypeAdapter, model_validator
+from pydantic import Field, StringConstraints, TypeAdapter, model_validator
 
+from asd_stream.models.score.calibration import HIGHEST_CODE, ITEM_NAME
 from asd_stream.streamer.events.base import Event, Role
 from asd_stream.streamer.events.facts import Age
 from asd_stream.streamer.validation import Frozen
 
 Seconds = Annotated[float, Field(ge=0, le=1e6)]
 Text = Annotated[str, Field(max_length=10_000)]
+ItemName = Annotated[str, Field(pattern=f"^{ITEM_NAME}$")]
 
 
 class AgeGiven(Event):
@@ -131,6 +133,23 @@ class Redacted(Event):
     end_s: Seconds
 
 
+class CodesGiven(Frozen):
+    """One rater's codes for the session, or with no rater the consensus. They are kept out of the log."""
+
+    type: Literal["codes_given"] = "codes_given"
+    rater: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)] | None
+    codes: dict[ItemName, Annotated[int, Field(ge=0, le=HIGHEST_CODE)]] = Field(
+        max_length=60, description="By item. They replace the rater's earlier ones, and none withdraws those."
+    )
+
+
+class Coded(Event):
+    """A rater gave codes, or with no rater the consensus was given."""
+
+    type: Literal["coded"] = "coded"
+    rater: str | None
+
+
 class Order(Frozen):
     """A command that is not itself logged."""
 
@@ -141,5 +160,5 @@ class Order(Frozen):
 Edit = RoleCorrected | VoiceNamed | WordsEdited | Split | Merged | Deleted
 RoleStatement = RoleCorrected | VoiceNamed | RolesSwapped
 Correction = Edit | RolesSwapped | AgeGiven | ParticipantGiven | Marked | Unmarked | Undone
-Command = Correction | Blinded | Paused | Redacted | Order
+Command = Correction | Blinded | Paused | Redacted | CodesGiven | Order
 COMMAND: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="type")])

@@ -35,10 +35,8 @@ class Estimate(Event):
     out_of_scope: bool = Field(default=False, description="Shown only because the research option overrode the scope.")
     exchanges: int
     at_s: float | None = Field(default=None, description="The end of the last exchange counted.")
-    items: dict[str, ItemEstimate] = Field(default={}, description="By OINF, CONV, INS and ARSC. Empty while withheld.")
-    withheld_items: dict[str, str] = Field(
-        default={}, description="Items that this model never shows, with the reason."
-    )
+    items: dict[str, ItemEstimate] = Field(default={}, description="By item, such as OINF. Empty while withheld.")
+    withheld_items: dict[str, str] = Field(default={}, description="Items that are not shown, with the reason.")
     rests_on: str | None = None
     weights: tuple[Weight, ...] = ()
 

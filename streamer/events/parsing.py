@@ -4,8 +4,9 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
+from asd_stream.streamer.events.acts import Acts
 from asd_stream.streamer.events.capture import Alarm, Gap, Level, SessionEnded, SessionStarted
-from asd_stream.streamer.events.commands import Blinded, Correction, Paused, Redacted
+from asd_stream.streamer.events.commands import Blinded, Coded, Correction, Paused, Redacted
 from asd_stream.streamer.events.estimates import Course, Estimate
 from asd_stream.streamer.events.facts import FactsChanged
 from asd_stream.streamer.events.measures import Measures
@@ -29,6 +30,8 @@ AnyEvent = Annotated[
     | Relabelled
     | Roles
     | Measures
+    | Acts
+    | Coded
     | Estimate
     | Course
     | FactsChanged

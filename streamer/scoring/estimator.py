@@ -7,16 +7,27 @@ from dataclasses import dataclass
 import numpy as np
 
 from asd_stream.models.audio import Floats
-from asd_stream.models.score.calibration import ITEMS, Doubles, expected_code, interval_of
+from asd_stream.models.score.acts import ACTS
+from asd_stream.models.score.calibration import Doubles, expected_code, interval_of
 from asd_stream.models.score.fusion import Fused
 from asd_stream.models.score.model import ScoreModel
+from asd_stream.streamer.conversation.observations import Observed, observations_of, observed
 from asd_stream.streamer.conversation.turns import Exchange
+from asd_stream.streamer.events.acts import TaggedExchange
 from asd_stream.streamer.events.estimates import Course, Estimate, ItemEstimate, Point, Weight
 from asd_stream.streamer.events.facts import Facts
-from asd_stream.streamer.events.measures import Measures
+from asd_stream.streamer.events.measures import Measures, Reading
 from asd_stream.streamer.events.transcript import Roles
-from asd_stream.streamer.scoring.features import Moments, streams_of
-from asd_stream.streamer.scoring.scope import FEWEST_EXCHANGES, OVERRIDDEN, outside_scope, too_little, unknown_age
+from asd_stream.streamer.scoring.features import Moments, acts_of, streams_of
+from asd_stream.streamer.scoring.scope import (
+    FEWEST_EXCHANGES,
+    FEWEST_ON_RELATIONSHIPS,
+    NO_RELATIONSHIPS,
+    OVERRIDDEN,
+    outside_scope,
+    too_little,
+    unknown_age,
+)
 from asd_stream.streamer.storage.evidence import Evidence
 
 _AT_ONCE = 64  # Exchanges whose descriptors are in memory together.
@@ -34,6 +45,9 @@ class _Step:
     moments: Moments
     words: tuple[int, int]
     """The adult's and the child's, in all the exchanges so far."""
+    observed: Observed
+    on_relationships: int
+    """How many of the exchanges so far were about relationships."""
 
 
 class Estimator:
@@ -61,14 +75,22 @@ class Estimator:
 
     def _step(self, exchanges: Sequence[Exchange]) -> None:
         before = self._steps[-1].moments if self._steps else None
-        streams, moments = streams_of(exchanges, self._card.features, self._model.bert, self._evidence, before)
+        heard = [*(step.exchange for step in self._steps), *exchanges]
+        acts = acts_of(heard, self._model.tagger, self._evidence, len(self._steps))
+        streams, moments = streams_of(exchanges, self._card.features, self._model.bert, self._evidence, before, acts)
         for index, exchange in enumerate(exchanges):
             last = self._steps[-1] if self._steps else None
             row = {name: stream[index : index + 1] for name, stream in streams.items()}
             fused = self._model.predictor.run(row, last.fused.state if last else None)
             adult, child = exchange.word_counts
             words = (adult + last.words[0], child + last.words[1]) if last else (adult, child)
-            self._steps.append(_Step(exchange, fused, fused.attention[:, 0, 0].numpy(), moments[index], words))
+            done = {name for name, probability in zip(ACTS, acts[index], strict=True) if probability > 0.5}
+            topical = ("relationships" in done) + (last.on_relationships if last else 0)
+            attention, seen = fused.attention[:, 0, 0].numpy(), observed(exchange, done)
+            self._steps.append(_Step(exchange, fused, attention, moments[index], words, seen, topical))
+
+    def observations(self) -> tuple[list[TaggedExchange], dict[str, Reading]]:
+        return observations_of([step.observed for step in self._steps])
 
     def estimate(
         self,
@@ -82,7 +104,7 @@ class Estimator:
         """`roles` is None where a transcript gave them. `measures`, the whole session's, are quoted in `rests_on`."""
         scope = self._card.scope
         outside = outside_scope(scope, facts, language)
-        unknown = unknown_age(scope, facts, roles.voice_age if roles else None)
+        unknown = unknown_age(scope, facts)
         blank = Estimate(
             status="withheld",
             basis=self._card.basis,
@@ -119,7 +141,12 @@ class Estimator:
         if self._whole_only and count < len(self._steps):
             return at_s, {}
         by_item = self._model.predictor.probabilities(step.fused.outputs[:, 0, 0], count)
-        return at_s, {item: _item(each) for item, each in by_item.items() if item not in self._card.withheld_items}
+        return at_s, {item: _item(each) for item, each in by_item.items() if item not in self._withheld(step)}
+
+    def _withheld(self, step: _Step) -> dict[str, str]:
+        """The items that are not shown after this step, with the reason."""
+        unobserved = self._card.needs_relationships if step.on_relationships < FEWEST_ON_RELATIONSHIPS else ()
+        return dict.fromkeys(unobserved, NO_RELATIONSHIPS) | self._card.withheld_items
 
     @property
     def _whole_only(self) -> bool:
@@ -128,10 +155,12 @@ class Estimator:
 
     def _lacking(self, roles: Roles | None, *, final: bool) -> str | None:
         """Why there is too little to go on, if there is."""
-        if len(self._card.withheld_items) == len(ITEMS):
-            return "This model did no better than chance on any item."
+        if len(self._card.withheld_items) == len(self._card.calibrations):
+            return "Cross-validation did not confirm this model on any item."
         if reason := too_little(len(self._steps), roles):
             return reason
+        if len(self._withheld(self._steps[-1])) == len(self._card.calibrations):
+            return NO_RELATIONSHIPS
         if self._card.scope.needs_audio and not self._steps[-1].moments.sums.any():
             return "This model was trained with audio, and the session has none."
         if self._whole_only and not final:
@@ -141,9 +170,13 @@ class Estimator:
     def _findings(self, measures: Measures | None) -> dict[str, object]:
         last, count = self._steps[-1], len(self._steps)
         _, items = self._after(count)
+        found: dict[str, object] = {"items": items, "withheld_items": self._withheld(last)}
+        if self._card.rests_on == "acts":
+            return found | {"rests_on": _what_the_child_did(self.observations()[1])}
         if self._card.rests_on == "balance":
-            return {"items": items, "rests_on": measures and _balance_of_talk(measures, *last.words)}
-        attention = np.array([step.attention for step in self._steps])[..., [ITEMS.index(item) for item in items]]
+            return found | {"rests_on": measures and _balance_of_talk(measures, *last.words)}
+        columns = [[*self._card.calibrations].index(item) for item in items]
+        attention = np.array([step.attention for step in self._steps])[..., columns]
         shares = (attention / attention.sum(0)).mean((1, 2))
         weights = []
         for index in np.argsort(-shares, kind="stable")[:HEAVIEST]:
@@ -151,11 +184,19 @@ class Estimator:
             ids = tuple(utterance.id for utterance in exchange.adult + exchange.child)
             weights.append(Weight(utterances=ids, share=round(float(shares[index]), 4)))
         together = sum(weight.share for weight in weights)
-        return {
-            "items": items,
+        return found | {
             "rests_on": f"All {count} exchanges. The {HEAVIEST} that weighed most carry {together:.0%} of the weight.",
             "weights": tuple(weights),
         }
+
+
+def _what_the_child_did(counts: dict[str, Reading]) -> str:
+    of = {name: int(reading["value"] or 0) for name, reading in counts.items()}
+    return (
+        f"The child took up {of['replies_to_comments'] + of['replies_to_questions']} of the examiner's turns, added "
+        f"something unasked in {of['contributions']} and asked back in {of['asks_back']}. Minimal replies: "
+        f"{of['minimal_replies']}. Echoes: {of['echoes']}. On a topic of their own: {of['own_topic']}."
+    )
 
 
 def _balance_of_talk(measures: Measures, adult_read: int, child_read: int) -> str:

@@ -1,13 +1,16 @@
-"""The three streams that a score model reads from each exchange. Live estimates and training share them."""
+"""The streams that a score model reads from each exchange. Live estimates and training share them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
 
 from asd_stream.models.acoustics import DESCRIPTORS, FUNCTIONALS, functionals
 from asd_stream.models.audio import Floats
+from asd_stream.models.score.act_signs import LOOKS_BACK
+from asd_stream.models.score.acts import ACTS, CHILD_ACTS, ActTagger
 from asd_stream.models.score.bert import Bert
 from asd_stream.models.score.calibration import Doubles
 from asd_stream.models.score.card import FeatureSettings, ZScores
@@ -67,12 +70,27 @@ def interaction(exchange: Exchange, version: int) -> Floats:
     return np.array([np.log(adult), np.log(child), child / (adult + child), latency_s], np.float32)
 
 
+def acts_of(exchanges: Sequence[Exchange], tagger: ActTagger, evidence: Evidence, first: int = 0) -> Floats:
+    """(exchanges - first, `ACTS`): the probability of each act."""
+    start = max(0, first - LOOKS_BACK)
+    return tagger([each.texts for each in exchanges[start:]], partial(evidence.lexical, tagger.encoder), first - start)
+
+
+def acts_stream(acts: Floats) -> Floats:
+    """The child's acts, and what they made of each chance that the adult gave: a comment, or talk of relationships."""
+    of = dict(zip(ACTS, acts.T, strict=True))
+    comment, taken_up, topic = 1 - of["prompt"], of["relevant"] * (1 - of["minimal"]), of["relationships"]
+    chances = comment * taken_up, comment * (1 - taken_up), topic * of["insight"], topic * (1 - of["insight"])
+    return np.column_stack([*(of[name] for name in CHILD_ACTS), taken_up, *chances])
+
+
 def streams_of(
     exchanges: Sequence[Exchange],
     settings: FeatureSettings,
     bert: Bert | None,
     evidence: Evidence,
     before: Moments | None = None,
+    acts: Floats | None = None,
 ) -> tuple[dict[str, Floats], list[Moments]]:
     """Each stream as (exchanges, width), and the moments after each exchange, to go on from as `before`."""
     streams = {}
@@ -87,4 +105,6 @@ def streams_of(
         streams["acoustic"], moments = acoustic_stream(turns, evidence, settings.z_scores, before)
     if "interaction" in settings.streams:
         streams["interaction"] = np.stack([interaction(exchange, settings.version) for exchange in exchanges])
+    if acts is not None and "acts" in settings.streams:
+        streams["acts"] = acts_stream(acts)
     return streams, moments

@@ -8,8 +8,8 @@ from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.events.transcript import Roles
 
 FEWEST_EXCHANGES = 8
-# The voice age from which a participant of unknown age is taken for 9 or over. In tuning, one under 9 sounded 15.
-CLEARLY_OLDER = 18.0
+FEWEST_ON_RELATIONSHIPS = 2  # Exchanges.
+NO_RELATIONSHIPS = "There has been too little talk about relationships to observe it."
 OVERRIDDEN = "FOR RESEARCH ONLY, OUTSIDE THE MODEL'S SCOPE."
 _NOT_FLUENT = re.compile(r"(ados\W*2?\W+)?(m(od(ule)?)?)?\W*(t|toddler|[12](\.0)?)(\W+module)?", re.IGNORECASE)
 
@@ -36,10 +36,9 @@ def outside_scope(scope: Scope, facts: Facts, language: str | None) -> str | Non
     return None
 
 
-def unknown_age(scope: Scope, facts: Facts, voice_age: float | None) -> str | None:
-    """Why the age must be asked for, if it must. A voice can vouch only for a lower limit."""
-    older = scope.under is None and voice_age is not None and voice_age >= CLEARLY_OLDER
-    if facts.age is not None or scope.youngest is None or older:
+def unknown_age(scope: Scope, facts: Facts) -> str | None:
+    """Why the age must be asked for, if it must. How old a voice sounds is no answer: it may be the examiner's."""
+    if facts.age is not None or scope.youngest is None:
         return None
     return f"The participant's age is not known, and this model is for {_ages(scope)}."
 

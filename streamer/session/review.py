@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Self
 from asd_stream.models.errors import InputError
 from asd_stream.models.identity import ModelIdentity
 from asd_stream.streamer.events.capture import Alarm, AlarmKind
-from asd_stream.streamer.events.commands import Blinded, Command, Correction, Order, Redacted
+from asd_stream.streamer.events.commands import Blinded, CodesGiven, Command, Correction, Order, Redacted
 from asd_stream.streamer.events.transcript import Retranscribed
 from asd_stream.streamer.faults import explain
 from asd_stream.streamer.loading import load_score
 from asd_stream.streamer.session.handle import SessionHandle
 from asd_stream.streamer.session.owner import SessionOwner
 from asd_stream.streamer.settings import Settings, load_settings
+from asd_stream.streamer.storage.ratings import add_codes
 from asd_stream.streamer.storage.recordings import missing_audio, relocate_audio
 from asd_stream.streamer.storage.session_audio import SessionAudio
 from asd_stream.streamer.storage.store import SessionStore
@@ -115,6 +116,8 @@ class Review:
                 self._owner.restart_analysis()
                 self._owner.analysis.update_measures()
                 self._store.write_views()
+            case CodesGiven():
+                add_codes(self._store, command)
             case Order(type="transcribe_again"):
                 if reason := missing_audio(self._store.folder):
                     raise InputError(reason)

@@ -41,10 +41,18 @@ class SessionRun:
     """
 
     def __init__(
-        self, source: Source, settings: Settings, facts: Facts, out: Path | None, *, blind: bool = False
+        self,
+        source: Source,
+        settings: Settings,
+        facts: Facts,
+        out: Path | None,
+        *,
+        blind: bool = False,
+        unattended: bool = False,
     ) -> None:
         facts.check_channels(source.channels, source.name)
         self.source, self._settings, self._facts, self._blind = source, settings, facts, blind
+        self._unattended = unattended
         self.tracks_used = tracks_used(source.spans[0]) if isinstance(source, FileSource) else None
         self.folder = SessionFolder.create(out)
         audio = list(map(RecordingPart.of, source.spans)) if isinstance(source, FileSource) else []
@@ -71,7 +79,13 @@ class SessionRun:
         self._inbox.owner = threading.current_thread()
         self.source.start(self.folder.audio, self._watch.on_samples, self._watch.on_event)
         self.log.append(
-            SessionStarted(source=self.source.kind, name=self.source.name, facts=self._facts, tracks=self.tracks_used)
+            SessionStarted(
+                source=self.source.kind,
+                name=self.source.name,
+                facts=self._facts,
+                tracks=self.tracks_used,
+                unattended=self._unattended,
+            )
         )
         self._owner.obey(Blinded(blind=self._blind))
         try:

@@ -16,10 +16,16 @@ class EstimateHistory:
         self.blind = False
         self.shown = False
         """An estimate with items has at some time not been hidden."""
-        self.shown_live = False
-        """That first happened before the session had ended."""
+        self.shown_at_s: float | None = None
+        """When that first happened, if somebody could be watching the session as it ran."""
+        self.hidden_at_first = False
 
-    def apply(self, event: Estimate | Course | Blinded, *, live: bool) -> None:
+    @property
+    def shown_live(self) -> bool:
+        return self.shown_at_s is not None
+
+    def apply(self, event: Estimate | Course | Blinded, watched_at_s: float | None) -> None:
+        """`watched_at_s` is the session's time, or None if it has ended or runs unattended."""
         match event:
             case Estimate():
                 self.latest, self.stale = event, False
@@ -31,5 +37,6 @@ class EstimateHistory:
                 self.course = list(event.points)
             case Blinded():
                 self.blind = event.blind
+                self.hidden_at_first |= event.blind and not self.shown
         if self.latest and self.latest.items and not self.blind and not self.shown:
-            self.shown, self.shown_live = True, live
+            self.shown, self.shown_at_s = True, watched_at_s

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 
 from asd_stream.streamer.conversation.timeline import Timeline
+from asd_stream.streamer.events.acts import Acts, TaggedExchange
 from asd_stream.streamer.events.base import Event
-from asd_stream.streamer.events.capture import Alarm, Gap, SessionEnded, SessionStarted
-from asd_stream.streamer.events.commands import Blinded, Correction, Marked, ParticipantGiven, Paused, Redacted
+from asd_stream.streamer.events.capture import Alarm, Gap, Level, SessionEnded, SessionStarted
+from asd_stream.streamer.events.commands import Blinded, Coded, Correction, Marked, ParticipantGiven, Paused, Redacted
 from asd_stream.streamer.events.estimates import Course, Estimate
 from asd_stream.streamer.events.facts import Facts, FactsChanged
-from asd_stream.streamer.events.measures import Measures
+from asd_stream.streamer.events.measures import Measures, Reading
 from asd_stream.streamer.events.transcript import (
     Language,
     Provisional,
@@ -42,7 +43,12 @@ class SessionState:
         self.roles: Roles | None = None
         self.measures: dict[str | None, Measures] = {}
         """By activity. The whole session's are at None."""
+        self.exchanges: list[TaggedExchange] = []
+        self.observations: dict[str, Reading] = {}
         self.retranscribed: Retranscribed | None = None
+        self.coded = False
+        """A rater has given codes. They are in the folder's `codes.json`."""
+        self._reached_s = 0.0
         for event in events:
             self.apply(event)
 
@@ -71,7 +77,7 @@ class SessionState:
     @property
     def touched(self) -> bool:
         """A person has put work into it, which analysing the audio anew would lose."""
-        return bool(self.corrections.standing or self.capture.redactions or self.retranscribed)
+        return bool(self.corrections.standing or self.capture.redactions or self.retranscribed or self.coded)
 
     def apply(self, event: Event) -> None:
         match event:
@@ -80,6 +86,7 @@ class SessionState:
             case Utterance():
                 self.transcript.put(event, first_version=not self.retranscribed)
                 self.corrections.note_rewording(event)
+                self._reached_s = max(self._reached_s, event.end_s or 0)
             case Provisional():
                 self.transcript.provisional = event if event.text else None
             case Relabelled():
@@ -88,7 +95,14 @@ class SessionState:
             case Spliced():
                 self.corrections.note_splice(event, reverse=self.transcript.splice(event))
             case Estimate() | Course() | Blinded():
-                self.estimates.apply(event, live=not self.ended)
+                watched = not self.ended and not (self.started and self.started.unattended)
+                self.estimates.apply(event, self._reached_s if watched else None)
+            case Acts():
+                self.exchanges[event.first :], self.observations = event.exchanges, event.counts
+            case Level():
+                self._reached_s = max(self._reached_s, event.at_s)
+            case Coded():
+                self.coded = True
             case Language():
                 self.language, self.language_named = event.code, not event.heard
             case Roles():

@@ -37,6 +37,7 @@ class SessionFolder:
         self.evidence = path / "evidence.sqlite"
         self.audio = path / "audio.wav"
         self.summary = path / "summary.json"
+        self.codes = path / "codes.json"
 
     @classmethod
     def create(cls, path: Path | None) -> Self:

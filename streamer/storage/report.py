@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from asd_stream.streamer.conversation.measures import MEASURES
+from asd_stream.streamer.conversation.observations import OBSERVATIONS, examples_of
 from asd_stream.streamer.conversation.words import is_foreign
 from asd_stream.streamer.events.estimates import Point
 from asd_stream.streamer.events.transcript import DOUBTFUL_ROLE, DOUBTFUL_WORD
@@ -45,6 +46,7 @@ def render_report(state: SessionState, info: SessionInfo | None, *, transcript: 
         measures=[
             each for each in MEASURES if each.name not in ("um", "uh") or summary["measures"]["child"]["um"]["n"]
         ],
+        observations=[(each, examples_of(each, state.exchanges)) for each in OBSERVATIONS if state.observations],
         timeline=_timeline(state),
         cautions=cautions(state),
         marks=sorted(state.decisions.marks.values(), key=lambda mark: mark.start_s or 0),

@@ -65,6 +65,7 @@ def summary_of(state: SessionState) -> dict[str, Any]:
         "engines": sorted({each.engine for each in state.utterances if each.engine}),
         "fillers_from": list(measures.fillers_from),
         "measures": _sides(measures),
+        "observations": state.observations,
         "activities": {name: _sides(state.measures[name]) for name in names},
         **{name: event and event.model_dump(mode="json") for name, event in events.items()},
         "estimate_stale": state.estimates.stale,

@@ -13,12 +13,16 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route, WebSocketRoute
 
 from asd_stream.models.errors import AsdStreamError, InputError
+from asd_stream.models.score.calibration import ITEMS
 from asd_stream.streamer.conversation.measures import MEASURES
+from asd_stream.streamer.conversation.observations import OBSERVATIONS
 from asd_stream.streamer.events.transcript import DOUBTFUL_ROLE, DOUBTFUL_WORD
 from asd_stream.streamer.faults import explain
+from asd_stream.streamer.participants import participant_key
 from asd_stream.streamer.session.handle import SessionHandle
 from asd_stream.streamer.session.library import SessionLibrary
 from asd_stream.streamer.storage.log import LogReader
+from asd_stream.streamer.storage.ratings import ratings_of
 from asd_stream.streamer.storage.recordings import missing_audio
 from asd_stream.streamer.storage.report import ITEM_NAMES, render_report
 from asd_stream.streamer.storage.session_audio import clip_of
@@ -37,7 +41,9 @@ _CHUNK_BYTES = 262_144
 _REPLACEABLE = re.compile(rb'\{"seq":\d+,"type":("level"|"provisional"|"measures","activity":.*?,"child":)')
 _TERMS = {
     "measures": [asdict(measure) for measure in MEASURES],
+    "observations": [asdict(each) for each in OBSERVATIONS],
     "items": ITEM_NAMES,
+    "codes": {name: [*codes] for name, codes in ITEMS.items()},
     "doubtful_role": DOUBTFUL_ROLE,
     "doubtful_word": DOUBTFUL_WORD,
     "wordless": {"share": WORDLESS_SHARE, "lines": WORDLESS_LINES},
@@ -60,6 +66,7 @@ def dashboard_app(site: Site, streams: EventStreams) -> Starlette:
         Route("/about", of_session(partial(_about, site))),
         Route("/events", of_session(_events)),
         Route("/report", of_session(_report)),
+        Route("/codes", of_session(_codes)),
         Route("/audio", of_session(_audio)),
         Route("/clip", of_session(_clip)),
         Route("/{name:path}", partial(_file, site)),
@@ -120,6 +127,18 @@ def _report(request: Request, session: SessionHandle) -> Response:
     )
     response.headers["Content-Security-Policy"] = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
     return response
+
+
+def _codes(request: Request, session: SessionHandle) -> Response:
+    """Who has coded the session, and the codes of one `rater`. Everybody's are given only for the `consensus`."""
+    ratings, asked = ratings_of(session.folder) if session.folder else {}, request.query_params
+    own = participant_key(asked.get("rater", ""))
+    shown = [
+        {"rater": rater, "codes": codes}
+        for rater, codes in ratings.items()
+        if asked.get("consensus") or (rater and participant_key(rater) == own)
+    ]
+    return JSONResponse({"raters": [*filter(None, ratings)], "has_consensus": None in ratings, "ratings": shown})
 
 
 def _audio(request: Request, session: SessionHandle) -> Response:

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shlex
 import shutil
 import signal
 import socket
@@ -209,3 +210,11 @@ def test_help_loads_no_heavy_library():
     printed = subprocess.run([sys.executable, "-P", "-c", program, "--help"], capture_output=True, text=True).stdout
     assert "train-speaker" in printed
     assert not {"numpy", "torch", "pydantic", "rich"} & set(printed.split())
+
+
+def test_a_run_that_ends_with_no_age_prints_the_command_that_adds_it(launch, clip, tmp_path):
+    run = launch("--file", clip, "--blind", "--asr-model", "tiny", "--out", tmp_path / "a session")
+    _, *arguments = shlex.split(run.communicate()[1].partition("Add it with: ")[2].splitlines()[0])
+    assert launch(*arguments[:-1], 12).wait() == 0
+    summary = json.loads((tmp_path / "a session" / "summary.json").read_bytes())
+    assert (summary["age"], summary["estimate"]["needs_age"], summary["blind"]) == (12, False, True)

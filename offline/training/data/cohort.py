@@ -1,20 +1,21 @@
 """Sessions with their codes, and the features that a model learns from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from asd_stream.models.score.acts import ActTagger
 from asd_stream.models.score.bert import Bert
-from asd_stream.models.score.calibration import Doubles
+from asd_stream.models.score.calibration import ITEMS, Doubles, Items
 from asd_stream.models.score.card import FeatureSettings
 from asd_stream.offline.training.learning.fitting import TrainingExample
 from asd_stream.offline.training.progress import tracked
 from asd_stream.streamer.conversation.turns import Exchange
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.events.transcript import Roles
-from asd_stream.streamer.scoring.features import streams_of
+from asd_stream.streamer.scoring.features import acts_of, streams_of
 from asd_stream.streamer.storage.evidence import Evidence
 from asd_stream.streamer.storage.folder import SessionFolder
 
@@ -29,6 +30,9 @@ class ScoredSession:
     codes: Doubles  # (items,), NaN where missing
     exchanges: Sequence[Exchange]
     folder: SessionFolder
+    items: Items = field(default_factory=lambda: ITEMS)
+    ratings: Mapping[str | None, Doubles] = field(default_factory=dict)
+    """Each rater's own codes. The consensus is at None."""
     sex: str | None = None
     language: str | None = None
     roles: Roles | None = None
@@ -63,13 +67,14 @@ class Cohort:
 
 
 def examples_of(
-    sessions: Sequence[ScoredSession], features: FeatureSettings, bert: Bert | None
+    sessions: Sequence[ScoredSession], features: FeatureSettings, bert: Bert | None, tagger: ActTagger | None = None
 ) -> list[TrainingExample]:
     examples = []
     for session in tracked(sessions, "Features"):
         with session.evidence() as evidence:
-            streams, _ = streams_of(session.exchanges, features, bert, evidence)
-        examples.append(TrainingExample(session.participant, streams, session.codes))
+            acts = acts_of(session.exchanges, tagger, evidence) if tagger and "acts" in features.streams else None
+            streams, _ = streams_of(session.exchanges, features, bert, evidence, acts=acts)
+        examples.append(TrainingExample(session.participant, streams, session.codes, session.items))
     return examples
 
 

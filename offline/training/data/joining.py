@@ -10,6 +10,7 @@ from pathlib import PureWindowsPath
 import numpy as np
 
 from asd_stream.models.errors import InputError
+from asd_stream.models.score.calibration import Doubles
 from asd_stream.offline.tables.values import day_is_first, to_date
 from asd_stream.offline.training.data.code_table import CodeRow, CodeTable, visit_key
 from asd_stream.streamer.events.facts import Facts
@@ -21,11 +22,26 @@ _VISIT_IN_TABLE = "visit", "session"  # A column headed "session" numbers the vi
 
 @dataclass(frozen=True)
 class Match:
-    """A session, by its name, and its row of codes."""
+    """A session, by its name, and the codes that it was given."""
 
     session: str
     participant: str
-    label: CodeRow
+    ratings: Mapping[str | None, Doubles]
+    """By rater, the first one first. The consensus is at None. Each is (items,), NaN where missing."""
+    label: CodeRow | None = None
+    """Its first row, if the codes are from a table."""
+
+    @property
+    def codes(self) -> Doubles:
+        """For each item, the consensus, or else the code of the first rater who gave one."""
+        given = np.stack([self.ratings[rater] for rater in sorted(self.ratings, key=lambda rater: rater is not None)])
+        return np.asarray(given[np.isfinite(given).argmax(0), np.arange(given.shape[1])])
+
+    def text(self, field: str) -> str | None:
+        return self.label.text(field) if self.label else None
+
+    def age(self) -> float | None:
+        return self.label.age() if self.label else None
 
 
 @dataclass(frozen=True)
@@ -59,23 +75,28 @@ def join(sessions: Mapping[str, Facts], labels: CodeTable) -> Join:
             left_out.append(f"{name}: no row has codes for {who}.")
             continue
         label, line = rows[0], rows[0].row.line
-        if len(rows) > 1:
+        raters = [row.rater and participant_key(row.rater) for row in rows]
+        if len(rows) > 1 and (len(set(raters)) < len(rows) or "" in raters):
             raise InputError(
-                f"{label.row.where} and row {rows[1].row.line} both have codes for the session {name} ({who}). "
-                "Delete one, or give the sessions and the rows their visits."
+                f"{label.row.where} and row {rows[-1].row.line} both have codes for the session {name} ({who}). "
+                "Delete one, give the sessions and the rows their visits, or name each row's rater."
             )
         if taken.setdefault(line, name) != name:
             raise InputError(
                 f"{label.row.where} fits two sessions, {taken[line]} and {name}. "
                 "Leave one out, or give the sessions and the rows their visits."
             )
+        taken |= {row.row.line: name for row in rows}
         participant = label.text("participant") or facts.participant or name
         if facts.participant and not same_participant(facts.participant, participant):
             raise InputError(f"{label.row.where} gives {name} to {participant}, but it is {facts.participant}'s.")
-        if np.isnan(label.codes()).all():
-            left_out.append(f"{name}: row {line} has no code from 0 to 3.")
+        match = Match(
+            name, spellings.of(facts.participant or participant), {row.rater: row.codes() for row in rows}, label
+        )
+        if np.isnan(match.codes).all():
+            left_out.append(f"{name}: row {line} has no code that can be used.")
         else:
-            matches.append(Match(name, spellings.of(facts.participant or participant), label))
+            matches.append(match)
     for label in labels.scored:
         if label.row.line not in taken:
             known = [

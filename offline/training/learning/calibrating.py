@@ -17,15 +17,16 @@ def prefix_lengths(exchanges: int) -> Indices:
     return np.geomspace(min(FEWEST_EXCHANGES, exchanges), exchanges, _PREFIXES).round().astype(np.intp)
 
 
-def base_rates(codes: Doubles, count: int) -> Doubles:
-    """Half a session is added to each code, since one that was never seen is not impossible."""
-    counts = np.bincount(codes[np.isfinite(codes)].astype(int), minlength=count) + 0.5
+def base_rates(codes: Doubles, allowed: range) -> Doubles:
+    """From code 0 up. A code that was never seen is not impossible, so each gets half a session, or a share of two."""
+    counts = np.bincount(codes[np.isfinite(codes)].astype(int), minlength=allowed.stop).astype(np.float64)
+    counts[allowed.start :] += min(0.5, 2 / len(allowed))
     return np.asarray(counts / counts.sum())
 
 
-def calibrate(outputs: Doubles, lengths: Indices, codes: Doubles, count: int) -> Calibration:
+def calibrate(outputs: Doubles, lengths: Indices, codes: Doubles, allowed: range) -> Calibration:
     """`outputs` and `lengths` are (sessions, prefixes), ending with the whole session; `codes` may hold NaN."""
-    rates = tuple(base_rates(codes, count).tolist())
+    rates = tuple(base_rates(codes, allowed).tolist())
     known = np.isfinite(codes)
     outputs, heard, truth = outputs[known], lengths[known], codes[known].astype(int)
     if len(np.unique(truth)) < 2:

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from asd_stream.models.score.calibration import CODES, ITEMS, Doubles
+from asd_stream.models.score.calibration import ITEMS, Doubles, Items
 from asd_stream.models.score.fusion import FusionNetwork
 from asd_stream.models.score.predictor import Predictor, Streams
 from asd_stream.offline.training.learning.calibrating import calibrate, prefix_lengths
@@ -28,6 +28,7 @@ class TrainingExample:
     participant: str
     streams: Streams
     codes: Doubles  # (items,), NaN where missing
+    items: Items = field(default_factory=lambda: ITEMS)
 
     def __len__(self) -> int:
         return len(next(iter(self.streams.values())))
@@ -49,14 +50,14 @@ def fit(examples: Sequence[TrainingExample], settings: TrainingSettings, seed: i
     left_out_by = torch.from_numpy(deal(participants, codes, settings.members, rng))
     widths = {name: scaling.width for name, scaling in scalings.items()}
     network = FusionNetwork(
-        widths, members=settings.members, hidden=settings.hidden, items=len(ITEMS), dropout=settings.dropout
+        widths, members=settings.members, hidden=settings.hidden, items=codes.shape[1], dropout=settings.dropout
     )
     lengths = torch.tensor([len(each) for each in examples])
     outputs = _train(network, streams, lengths, torch.from_numpy(codes).float(), left_out_by, settings).double().numpy()
     prefixes = np.stack([prefix_lengths(len(each)) for each in examples])
     calibrations = {
-        item: calibrate(outputs[..., index], prefixes, codes[:, index], count)
-        for index, (item, count) in enumerate(CODES.items())
+        item: calibrate(outputs[..., index], prefixes, codes[:, index], allowed)
+        for index, (item, allowed) in enumerate(examples[0].items.items())
     }
     return Predictor(scalings, network, calibrations)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from asd_stream.models.score.calibration import CODES, Doubles
+from asd_stream.models.score.calibration import Doubles
 from asd_stream.models.score.predictor import Predictor
 from asd_stream.offline.training.learning.calibrating import base_rates
 from asd_stream.offline.training.learning.fitting import TrainingExample, fit
@@ -25,6 +25,11 @@ class Predictions:
 
     probabilities: dict[str, Doubles]  # (repeats, sessions, points, codes); the last point is the whole session
     base_rates: dict[str, Doubles]  # (repeats, sessions, codes): those of the sessions that the model learned from
+
+    @property
+    def items(self) -> list[str]:
+        """In the order of the codes' columns."""
+        return list(self.probabilities)
 
     def uninformed(self) -> "Predictions":
         """What the base rates alone would have said."""
@@ -51,10 +56,10 @@ def cross_validate(
 ) -> Predictions:
     """`points` is (sessions, points): the counts of exchanges at which to predict, 0 for none. By default, the end."""
     points = np.array([[len(each)] for each in examples]) if points is None else points
-    repeats = 1 + max(split.repeat for split in splits)
+    repeats, items = 1 + max(split.repeat for split in splits), examples[0].items.items()
     predictions = Predictions(
-        {item: np.full((repeats, *points.shape, count), np.nan) for item, count in CODES.items()},
-        {item: np.full((repeats, len(examples), count), np.nan) for item, count in CODES.items()},
+        {item: np.full((repeats, *points.shape, allowed.stop), np.nan) for item, allowed in items},
+        {item: np.full((repeats, len(examples), allowed.stop), np.nan) for item, allowed in items},
     )
     codes = np.stack([each.codes for each in examples])
     for split in tracked(splits, label):
@@ -62,8 +67,8 @@ def cross_validate(
         for index in split.test:
             for item, probabilities in forecast(examples[index]).items():
                 predictions.probabilities[item][split.repeat, index] = _at(probabilities, points[index])
-        for column, (item, count) in enumerate(CODES.items()):
-            predictions.base_rates[item][split.repeat, split.test] = base_rates(codes[split.train, column], count)
+        for column, (item, allowed) in enumerate(items):
+            predictions.base_rates[item][split.repeat, split.test] = base_rates(codes[split.train, column], allowed)
     return predictions
 
 
@@ -73,7 +78,7 @@ def predict(examples: Sequence[TrainingExample], predictor: Predictor, points: I
     return Predictions(
         {
             item: np.array([[_at(each[item], row) for each, row in zip(forecasts, points, strict=True)]])
-            for item in CODES
+            for item in predictor.calibrations
         },
         {item: np.tile(each.base_rates, (1, len(examples), 1)) for item, each in predictor.calibrations.items()},
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import norm
 
-from asd_stream.models.score.calibration import ITEMS, Doubles, expected_code, interval_of
+from asd_stream.models.score.calibration import Doubles, expected_code, interval_of
 from asd_stream.offline.training.learning.validation import Predictions
 
 RESAMPLES = 1000
@@ -26,6 +26,8 @@ class Scores:
     bias: float
     kappa: float | None
     """With quadratic weights, for the expected code rounded."""
+    agreement: float
+    """How often that is the examiner's code."""
     rps: float
     coverage: float
     width: float
@@ -36,7 +38,7 @@ def score(
     predictions: Predictions, item: str, codes: Doubles, participants: Sequence[str], point: int = -1
 ) -> Scores | None:
     """`codes` is (sessions, items). None if no session has both a code and a prediction."""
-    truth, probabilities = codes[:, ITEMS.index(item)], predictions.probabilities[item][:, :, point]
+    truth, probabilities = codes[:, predictions.items.index(item)], predictions.probabilities[item][:, :, point]
     kept = np.isfinite(truth) & np.isfinite(probabilities).all((0, 2))
     if not kept.any():
         return None
@@ -58,7 +60,8 @@ def score(
         spearman_interval=(float(lowest), float(highest)) if defined else None,
         mae=float(np.abs(expected - truth).mean()),
         bias=float((expected - truth).mean()),
-        kappa=float(np.mean([_kappa(each, truth) for each in expected.round()])) if np.ptp(truth) else None,
+        kappa=float(np.mean([weighted_kappa(each, truth) for each in expected.round()])) if np.ptp(truth) else None,
+        agreement=float((expected.round() == truth).mean()),
         rps=float(np.square(probabilities.cumsum(2)[..., :-1] - below).mean()),
         coverage=float(((low <= truth) & (truth <= high)).mean()),
         width=float((high - low + 1).mean()),
@@ -74,13 +77,13 @@ def shift_from_base(predictions: Predictions, item: str, point: int = -1) -> Dou
     return expected_code(predictions.probabilities[item][:, :, point] - predictions.base_rates[item]).round(9)
 
 
-def chance_limit(participants: int) -> float:
-    """The cross-validated Spearman that chance exceeds once in 20 cohorts, on any of the four items.
+def chance_limit(participants: int, items: int) -> float:
+    """The cross-validated Spearman that chance exceeds once in 20 cohorts, on any of so many items.
 
     Its variance under chance is up to twice a plain correlation's: two sessions that happen to be alike in both
     features and code each help to predict the other, so every coincidence counts twice.
     """
-    return float(norm.isf(ALPHA / len(ITEMS)) * np.sqrt(2 / max(1, participants - 1)))
+    return float(norm.isf(ALPHA / items) * np.sqrt(2 / max(1, participants - 1)))
 
 
 def _spearman(first: Doubles, second: Doubles, counts: Doubles) -> Doubles:
@@ -91,5 +94,6 @@ def _spearman(first: Doubles, second: Doubles, counts: Doubles) -> Doubles:
     return np.asarray((counts * ranks[0] * ranks[1]).sum(1) / np.maximum(spread, 1e-12))
 
 
-def _kappa(first: Doubles, second: Doubles) -> float:
+def weighted_kappa(first: Doubles, second: Doubles) -> float:
+    """Cohen's, with quadratic weights. The codes must not all be one."""
     return float(1 - np.square(first - second).mean() / np.square(first[:, None] - second).mean())

@@ -10,7 +10,7 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
 from asd_stream.models.errors import InputError
-from asd_stream.models.score.calibration import CODES, ITEMS, expected_code, interval_of
+from asd_stream.models.score.calibration import expected_code, interval_of
 from asd_stream.offline.training.data.cohort import ScoredSession
 from asd_stream.offline.training.learning.folds import FoldSplit
 from asd_stream.offline.training.learning.validation import Predictions
@@ -23,7 +23,7 @@ _PAGES = Environment(
     undefined=StrictUndefined,
     keep_trailing_newline=True,
 )
-_PAGES.globals |= {"items": ITEMS, "notice": NOTICE, "adaptation": None}
+_PAGES.globals |= {"notice": NOTICE, "adaptation": None}
 _PAGES.filters |= {
     "number": lambda value, digits=2: "–" if value is None else f"{value:z.{digits}f}",
     "percent": "{:.0%}".format,
@@ -78,15 +78,16 @@ def write_predictions(
     folder: Path, sessions: Sequence[ScoredSession], schemes: Mapping[str, Predictions], basis: str
 ) -> None:
     """For whole sessions: a row for each scheme, repeat, session and item."""
-    most = max(CODES.values())
+    items = list(sessions[0].items)
+    most = max(codes.stop for codes in sessions[0].items.values())
     header = ["scheme", "repeat", "session", "participant", "visit", "item", "code", "expected", "low", "high"]
     rows: list[list[object]] = []
     for scheme, predictions in schemes.items():
-        for repeat, index, column in np.ndindex(len(predictions.base_rates[ITEMS[0]]), len(sessions), len(ITEMS)):
-            session, given = sessions[index], predictions.probabilities[ITEMS[column]][repeat, index, -1]
+        for repeat, index, column in np.ndindex(len(predictions.base_rates[items[0]]), len(sessions), len(items)):
+            session, given = sessions[index], predictions.probabilities[items[column]][repeat, index, -1]
             if np.isfinite(given).all():
                 code = int(session.codes[column]) if np.isfinite(session.codes[column]) else None
                 who = [scheme, repeat + 1, session.name, session.participant, session.facts.visit]
                 found = [round(float(expected_code(given)), 3), *interval_of(given), *given.round(4).tolist()]
-                rows.append([*who, ITEMS[column], code, *found, *[None] * (most - len(given)), basis, NOTICE])
+                rows.append([*who, items[column], code, *found, *[None] * (most - len(given)), basis, NOTICE])
     write_csv(folder / "predictions.csv", [*header, *(f"p{code}" for code in range(most)), "basis", "notice"], rows)

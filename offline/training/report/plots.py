@@ -1,15 +1,15 @@
 """The report's plots, as SVG. Each has a panel for each item, and holds no text of the user's."""
 
 import io
-from collections.abc import Iterator
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from asd_stream.models.score.calibration import CODES, ITEMS, Doubles, expected_code
+from asd_stream.models.score.calibration import Doubles, expected_code
 from asd_stream.offline.training.baselines import AGE, MEAN, WORD_COUNT
 from asd_stream.offline.training.learning.validation import Predictions
 from asd_stream.offline.training.report.results import MODEL, Results
@@ -37,23 +37,23 @@ def plots_of(results: Results, predictions: Predictions, codes: Doubles) -> dict
 
 
 def _agreement(predictions: Predictions, codes: Doubles) -> Figure:
-    figure = _figure("Examiner's code", "Expected code")
+    figure = _figure(predictions.items, "Examiner's code", "Expected code")
     jitter = np.random.default_rng(0).uniform(-0.18, 0.18, len(codes))
-    for item, axes, truth in _panels(figure, codes):
-        top = CODES[item] - 1
+    for item, axes, truth in zip(predictions.items, figure.axes, codes.T, strict=True):
+        top = predictions.probabilities[item].shape[-1] - 1
         expected = expected_code(predictions.probabilities[item][:, :, -1]).mean(0)
         axes.plot([0, top], [0, top], _LINES[MEAN], color=_COLOURS[MEAN], linewidth=1)
         axes.scatter(truth + jitter, expected, s=12, alpha=0.6, color=_COLOURS[MODEL], linewidths=0)
-        axes.set_xticks(range(top + 1))
+        axes.set_xticks(range(0, top + 1, 1 + top // 6))
     return figure
 
 
 def _reliability(predictions: Predictions, codes: Doubles) -> Figure:
-    figure = _figure("Probability given to a code", "Share that had it")
-    for item, axes, truth in _panels(figure, codes):
+    figure = _figure(predictions.items, "Probability given to a code", "Share that had it")
+    for item, axes, truth in zip(predictions.items, figure.axes, codes.T, strict=True):
         known = np.isfinite(truth)
         given = predictions.probabilities[item][:, known, -1]
-        had = np.broadcast_to(truth[known, None] == np.arange(CODES[item]), given.shape)
+        had = np.broadcast_to(truth[known, None] == np.arange(given.shape[-1]), given.shape)
         bins = np.digitize(given, _BINS[1:-1])
         filled = np.flatnonzero(np.bincount(bins.ravel()) >= _FEWEST_IN_BIN * len(given))
         points = [(given[bins == each].mean(), had[bins == each].mean()) for each in filled]
@@ -63,9 +63,9 @@ def _reliability(predictions: Predictions, codes: Doubles) -> Figure:
 
 
 def _by_time(results: Results, measure: str, label: str) -> Figure:
-    figure = _figure(f"{results.unit.capitalize()} heard", label)
+    figure = _figure(results.items, f"{results.unit.capitalize()} heard", label)
     stages = {str(value): rivals for value, rivals in results.heard.items()} | {"all": results.whole}
-    for item, axes in zip(ITEMS, figure.axes, strict=True):
+    for item, axes in zip(results.items, figure.axes, strict=True):
         for name in results.whole:
             values = np.array([getattr(rivals[name][item], measure, None) for rivals in stages.values()], np.float64)
             if np.isfinite(values).any():
@@ -77,16 +77,13 @@ def _by_time(results: Results, measure: str, label: str) -> Figure:
     return figure
 
 
-def _figure(across: str, up: str) -> Figure:
-    figure = Figure(figsize=(10, 2.6), layout="constrained")
-    for item, axes in zip(ITEMS, figure.subplots(1, len(ITEMS), sharey=True), strict=True):
-        axes.set(title=item, xlabel=across)
-    figure.axes[0].set_ylabel(up)
+def _figure(items: Sequence[str], across: str, up: str) -> Figure:
+    """Four panels to a row. Items and totals differ in scale, so they share none."""
+    rows = math.ceil(len(items) / 4)
+    figure = Figure(figsize=(10, 2.6 * rows), layout="constrained")
+    for at, item in enumerate(items):
+        figure.add_subplot(rows, 4, at + 1, title=item, xlabel=across, ylabel="" if at % 4 else up)
     return figure
-
-
-def _panels(figure: Figure, codes: Doubles) -> Iterator[tuple[str, Axes, Doubles]]:
-    return zip(ITEMS, figure.axes, codes.T, strict=True)
 
 
 def _svg(figure: Figure) -> str:

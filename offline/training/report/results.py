@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from asd_stream.models.score.calibration import ITEMS
 from asd_stream.offline.training.baselines import MEAN, baseline_examples, learn_line, mean_turn_lengths
 from asd_stream.offline.training.data.cohort import ScoredSession, codes_of, participants_of
 from asd_stream.offline.training.learning.folds import FEWEST_PARTICIPANTS, FoldSplit, Indices
 from asd_stream.offline.training.learning.validation import Predictions, cross_validate
+from asd_stream.offline.training.report.agreement import Agreement, agreement_of
 from asd_stream.offline.training.report.metrics import Scores, chance_limit, score, shift_from_base
 from asd_stream.streamer.scoring.scope import FEWEST_EXCHANGES
 
@@ -44,7 +44,14 @@ class Results:
     """By sex, module and examiner, then by each one's values."""
     turn_lengths: dict[str, dict[str, tuple[float, float]]]
     """By item and predicted group: the adult's and the child's mean words a turn."""
+    raters: dict[str, Agreement]
     new_examiner: ByItem | None = None
+    examiners_kept: tuple[str, ...] = ()
+    """Those who could not be left out, since too few participants would have remained."""
+
+    @property
+    def items(self) -> list[str]:
+        return list(self.whole[MODEL])
 
     def unbeaten(self, item: str) -> list[str]:
         """The baselines whose ranked probability score is as good as the model's."""
@@ -69,7 +76,10 @@ def scoring_points(sessions: Sequence[ScoredSession]) -> ScoringPoints:
 
 
 def scores_of(predictions: Predictions, sessions: Sequence[ScoredSession], point: int = -1) -> ByItem:
-    return {item: score(predictions, item, codes_of(sessions), participants_of(sessions), point) for item in ITEMS}
+    return {
+        item: score(predictions, item, codes_of(sessions), participants_of(sessions), point)
+        for item in predictions.items
+    }
 
 
 def results_of(
@@ -95,6 +105,8 @@ def results_of(
         },
         groups=_by_group(sessions, predictions),
         turn_lengths=_turn_lengths(sessions, predictions),
+        raters=agreement_of([session.ratings for session in sessions], predictions.items),
+        examiners_kept=_not_predicted(sessions, new_examiner) if new_examiner else (),
         new_examiner=scores_of(new_examiner, sessions) if new_examiner else None,
     )
 
@@ -102,16 +114,26 @@ def results_of(
 def withheld_items(model: Mapping[str, Scores | None], mean: Mapping[str, Scores | None]) -> dict[str, str]:
     """The items that cross-validation gave no right to show, with the reason."""
     withheld = {}
-    for item in ITEMS:
+    for item in model:
         scores, base = model[item], mean[item]
         if not scores or not base or scores.participants < FEWEST_PARTICIPANTS:
             withheld[item] = f"Fewer than {FEWEST_PARTICIPANTS} participants had a code for it."
-        elif (scores.spearman or 0) <= (limit := chance_limit(scores.participants)):
-            found = f"Spearman {scores.spearman or 0:.2f}, where chance reaches {limit:.2f}"
-            withheld[item] = f"No better than chance in cross-validation ({found})."
+        elif (scores.spearman or 0) <= (limit := chance_limit(scores.participants, len(model))):
+            found = f"Spearman {scores.spearman or 0:.2f}, where {scores.participants} participants need {limit:.2f}"
+            promising = scores.spearman_interval and scores.spearman_interval[0] > 0
+            verdict = "Too few participants to confirm it" if promising else "No better than chance in cross-validation"
+            withheld[item] = f"{verdict} ({found})."
         elif scores.rps >= base.rps:
             withheld[item] = "Its probabilities were no better than the base rates in cross-validation."
     return withheld
+
+
+def _not_predicted(sessions: Sequence[ScoredSession], predictions: Predictions) -> tuple[str, ...]:
+    """The examiners of the sessions that have no prediction."""
+    missing = np.isnan(next(iter(predictions.base_rates.values()))[0, :, 0])
+    return tuple(
+        sorted({each.facts.examiner or "" for each, lacks in zip(sessions, missing, strict=True) if lacks} - {""})
+    )
 
 
 def _by_group(sessions: Sequence[ScoredSession], predictions: Predictions) -> dict[str, dict[str, ByItem]]:
@@ -124,7 +146,7 @@ def _by_group(sessions: Sequence[ScoredSession], predictions: Predictions) -> di
     for name, column in columns.items():
         for value in sorted({each for each in column if each}):
             codes = np.where(np.array([each == value for each in column])[:, None], codes_of(sessions), np.nan)
-            by_item = {item: score(predictions, item, codes, participants_of(sessions)) for item in ITEMS}
+            by_item = {item: score(predictions, item, codes, participants_of(sessions)) for item in predictions.items}
             groups.setdefault(name, {})[value] = by_item
     return groups
 
@@ -135,7 +157,7 @@ def _turn_lengths(
     """The paper's Table 3: the lowest quarter, middle half and highest quarter by predicted score."""
     lengths = np.array([mean_turn_lengths(session)[-1] for session in sessions])
     table = {}
-    for item in ITEMS:
+    for item in predictions.items:
         shifts = shift_from_base(predictions, item).mean(0)
         if np.ptp(shifts) > 0 and (quarter := len(sessions) // 4):
             parts = np.split(lengths[np.argsort(shifts)], [quarter, -quarter])

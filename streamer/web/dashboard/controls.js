@@ -22,6 +22,7 @@ watch((state) => {
   const { done = 0, total = 0 } = state.retranscribed ?? {};
   write($("again"), done < total ? `Transcribed again: ${done} of ${total}` : "Transcribe again");
   for (const id of ["facts", "pause", "stop", "again"]) $(id).disabled = !controllable;
+  $("report").hidden = Boolean(session.rater);
   $("report").disabled = session.connection !== "connected";
 }, ["level"]);
 
@@ -54,10 +55,10 @@ $("stop").onclick = () =>
 
 $("again").onclick = () =>
   dialog("Transcribe again?", html("p", {},
-    "Whisper hears each utterance again with slower, more accurate settings. Roles, cuts and the words that you typed stay. ",
+    "The best engine for the language hears the session again. Its first use downloads 2.5 GB. Roles, cuts and the words that you typed stay. ",
     "It can take as long as the session did, and you can go on correcting. Earlier corrections can then no longer be undone."), {
     action: "Transcribe again",
-    accept: () => send({ type: "transcribe_again" }) && toast("Loading Whisper. The words will change as it goes."),
+    accept: () => send({ type: "transcribe_again" }) && toast("Loading the models. The words will change as it goes."),
   });
 
 $("report").onclick = () =>

@@ -10,15 +10,17 @@ const STATUSES = { withheld: "Withheld", provisional: "Provisional", final: "Fin
 const percent = (chance) => (chance < 0.005 ? "<1%" : `${Math.round(100 * chance)}%`);
 const interval = (item) => [...new Set(item.interval)].join(" to ");
 
-/** Filled bars are inside the interval. */
+/** Filled bars are inside the interval. A total has too many codes to label each. */
 function distribution({ probabilities, interval: [low, high] }, height) {
   const floor = height - 13;
+  const many = probabilities.length > 4;
+  const [step, top] = many ? [(4 * BAR) / probabilities.length, Math.max(...probabilities)] : [BAR, 1];
   return probabilities.map((chance, code) => {
-    const [x, tall] = [BAR * code, Math.max(0.3, chance * (floor - 12))];
+    const [x, tall] = [step * (code + 0.45), Math.max(0.3, (chance / top) * (floor - 12))];
     return [
-      svg("rect", { class: low <= code && code <= high ? "within" : "without", x: x + 3, y: floor - tall, width: BAR - 9, height: tall, rx: 1 }),
-      svg("text", { x: x + 15, y: floor - tall - 3, "text-anchor": "middle" }, percent(chance)),
-      svg("text", { x: x + 15, y: height - 1, "text-anchor": "middle" }, code),
+      svg("rect", { class: low <= code && code <= high ? "within" : "without", x: x - 0.36 * step, y: floor - tall, width: 0.72 * step, height: tall, rx: 1 }),
+      !many && svg("text", { x, y: floor - tall - 3, "text-anchor": "middle" }, percent(chance)),
+      (!many || code % 5 === 0) && svg("text", { x, y: height - 1, "text-anchor": "middle" }, code),
     ];
   });
 }
@@ -32,7 +34,7 @@ function course(name, top, left, right, height) {
   const y = (code) => floor - (code / top) * (floor - 5);
   const x = (point) => left + ((along(point) - first) / (last - first || 1)) * (right - left);
   const line = (list, code) => list.map((point) => `${x(point).toFixed(1)},${y(code(point.items[name])).toFixed(1)}`).join(" ");
-  const codes = Array.from({ length: top + 1 }, (_, code) => code);
+  const codes = Array.from({ length: top + 1 }, (_, code) => code).filter((code) => top < 4 || code % 5 === 0);
   const tick = (at) => (timed ? clock(at) : `exchange ${at}`);
   return [
     codes.map((code) => svg("path", { class: "grid", d: `M${left} ${y(code)}H${right}` })),
@@ -79,13 +81,16 @@ function explain(name) {
 
 const title = (name) => html("span", {}, html("b", {}, name), html("small", {}, ` ${session.about.items[name] ?? ""}`));
 
+const ageButton = (estimate) =>
+  estimate?.needs_age && session.controllable && html("p", {}, html("button", { class: "primary", click: askFacts }, "Give the age"));
+
 function contents(estimate) {
-  const height = Math.round(Math.max(46, Math.min(84, ($("estimates").clientHeight - 152) / 4 - 35)));
+  const height = Math.round(Math.max(46, Math.min(84, ($("estimates").clientHeight - 215) / 4 - 35)));
   const width = Math.max(280, $("estimates").clientWidth - 24);
   return [
     html("p", { class: "caution" }, html("b", {}, estimate.notice), ` ${estimate.basis}`),
     estimate.reason && html("p", { class: "reason" }, html("b", {}, "Withheld. "), estimate.reason),
-    estimate.needs_age && session.controllable && html("p", {}, html("button", { class: "primary", click: askFacts }, "Give the age")),
+    ageButton(estimate),
     Object.entries(estimate.items).map(([name, item]) =>
       html("button", { class: "item", "data-item": name, title: "See what it rests on", click: () => explain(name) },
         title(name),
@@ -100,6 +105,7 @@ function contents(estimate) {
 }
 
 watch(({ estimate, blind, stale }) => {
+  if (session.rater) return;
   $("blind").checked = blind;
   $("blind").disabled = !session.controllable;
   $("estimate-status").hidden = blind || !estimate;
@@ -108,7 +114,7 @@ watch(({ estimate, blind, stale }) => {
   $("estimate-status").title = stale ? "Made before the latest correction" : "";
   $("estimates").classList.toggle("stale", stale);
   const focused = document.activeElement.dataset?.item;
-  if (blind) put($("estimates"), html("div", { class: "empty" }, "Hidden here, in the terminal and in the report, so that whoever codes the session is not swayed."));
+  if (blind) put($("estimates"), html("div", { class: "empty" }, "Hidden here, in the terminal and in the report, so that whoever codes the session is not swayed.", ageButton(estimate)));
   else put($("estimates"), estimate ? contents(estimate) : html("div", { class: "empty" }, "None yet."));
   if (focused) $("estimates").querySelector(`[data-item="${CSS.escape(focused)}"]`)?.focus();
   if (blind && "showsEstimate" in $("dialog").dataset) $("dialog").close();

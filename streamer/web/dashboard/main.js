@@ -8,7 +8,9 @@ import "./transcript.js";
 import "./correcting.js";
 import "./roles.js";
 import "./measures.js";
+import "./evidence.js";
 import "./estimates.js";
+import "./coding.js";
 import { connect } from "./session.js";
 
 connect();

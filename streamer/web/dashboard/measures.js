@@ -32,10 +32,10 @@ function build(measures) {
 
 function offerActivities(state) {
   const names = [...new Set(state.marks.filter((mark) => mark.kind === "activity" && mark.text).map((mark) => mark.text))];
+  $("activity").hidden = !names.length || $("measures").hidden;
   if (activities === (activities = JSON.stringify(names))) return;
   const picked = $("activity").value;
   put($("activity"), ["", ...names].map((value) => html("option", { value, selected: value === picked }, value || "Whole session")));
-  $("activity").hidden = !names.length;
 }
 
 watch((state) => {

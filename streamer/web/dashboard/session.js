@@ -7,6 +7,8 @@ const RETRY_MS = 1000;
 const REFUSED = 1008;
 
 export const session = {
+  /** Whose codes this page is for. Such a page shows no estimates. */
+  rater: new URLSearchParams(location.search).get("rater")?.trim() || null,
   about: null,
   state: new SessionState(),
   /** connecting, connected, lost (it keeps trying), closed (the program has quit) or refused. */

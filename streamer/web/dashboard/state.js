@@ -14,6 +14,8 @@ export class SessionState {
   provisional = null;
   roles = null;
   measures = new Map();
+  exchanges = [];
+  observations = {};
   estimate = null;
   course = [];
   stale = false;
@@ -27,6 +29,7 @@ export class SessionState {
   silent = [];
   alarms = new Map();
   retranscribed = null;
+  coded = 0;
   ended = null;
   reached_s = 0;
 
@@ -83,6 +86,9 @@ export class SessionState {
       case "measures":
         this.measures.set(event.activity, event);
         break;
+      case "acts":
+        [this.exchanges, this.observations] = [this.exchanges.slice(0, event.first).concat(event.exchanges), event.counts];
+        break;
       case "estimate":
         [this.estimate, this.stale] = [event, false];
         while (this.course.at(-1)?.exchanges >= event.exchanges) this.course.pop();
@@ -97,6 +103,9 @@ export class SessionState {
       case "facts_changed":
         this.given = event.facts;
         this.#settle();
+        break;
+      case "coded":
+        this.coded = event.seq;
         break;
       case "language":
         this.language = event.code;

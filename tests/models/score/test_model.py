@@ -55,7 +55,7 @@ def test_fillers_lengthen_a_turn_for_a_model_that_was_trained_so_and_for_no_othe
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda card: card.update(format_version=2, novelty=1), "format version 2, from a newer"),
+        (lambda card: card.update(format_version=3, novelty=1), "format version 3, from a newer"),
         (lambda card: card["features"].update(version=0), "features of version 0"),
         (lambda card: card["features"].update(streams=["lexical"]), "other streams"),
         (lambda card: card.pop("basis"), "is damaged"),

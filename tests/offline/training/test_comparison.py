@@ -66,7 +66,7 @@ def test_live_estimates_equal_those_of_training_even_after_a_rewind(cohort, quic
     assert results.whole["model"]["CONV"].spearman >= 0.7
     assert "machine transcripts" in card.basis
     model, session = read_score_model(str(tmp_path / "model"), threads=1), cohort.sessions[1]
-    whole = forecast_of(model.predictor)(examples_of([session], card.features, model.bert)[0])
+    whole = forecast_of(model.predictor)(examples_of([session], card.features, model.bert, model.tagger)[0])
     with session.evidence() as evidence:
         estimator = Estimator(model, evidence)
         estimator.follow([*session.exchanges[:4], *reversed(session.exchanges)])

@@ -49,13 +49,15 @@ def test_the_join_is_shown_with_what_it_left_out(trained):
 
 
 def test_the_model_is_a_folder_that_says_what_it_is(trained):
-    names = "README.md folds.csv model.json predictions.csv report.html results.json weights.safetensors"
+    names = (
+        "README.md acts.safetensors folds.csv model.json predictions.csv report.html results.json weights.safetensors"
+    )
     assert sorted(path.name for path in trained.model.iterdir()) == names.split()
     card = json.loads((trained.model / "model.json").read_bytes())
     assert card["basis"].startswith(
         "Internally cross-validated on 36 sessions of 36 participants, with human transcripts"
     )
-    assert card["features"]["streams"] == ["lexical", "interaction"]
+    assert card["features"]["streams"] == ["lexical", "interaction", "acts"]
     assert (card["scope"]["youngest"], card["scope"]["under"], card["scope"]["languages"]) == (6, 13, ["en"])
     assert list(card["withheld_items"]) == ["INS", "ARSC"]
     assert card["results"]["OINF"]["spearman"] >= 0.7

@@ -70,7 +70,7 @@ def test_a_word_is_doubtful_just_where_the_other_engine_differs():
     assert [[word.text for word in line if word.probability < 0.5] for line in judged] == [[" dog,"], [" of"]]
 
 
-@pytest.mark.parametrize(("written", "kept"), [("Uh -uh. Waah!", False), ("Oh, my!", True)])
+@pytest.mark.parametrize(("written", "kept"), [("Uh -uh. Waah!", False), ("Eugh! Achoo!", False), ("Oh, my!", True)])
 def test_a_cry_that_is_spelt_out_is_no_words(reader, segment, written, kept):
     reader.connected = lambda stretches, _: [[TimedWord(f" {text}", 0.5, 1, 0.9) for text in written.split()]]
     assert bool(settled(reader.transcriber(), [replace(segment(1), faint=True, cry_like=True)])[0].words) == kept

@@ -11,6 +11,7 @@ from asd_stream.streamer.events.commands import Marked, Merged, Redacted, Split,
 from asd_stream.streamer.events.transcript import Provisional
 from asd_stream.streamer.session.review import Review
 from asd_stream.streamer.storage.evidence import Evidence
+from asd_stream.streamer.storage.log import read_events
 from asd_stream.streamer.storage.store import SessionStore
 
 
@@ -59,3 +60,13 @@ def test_an_interrupted_session_is_finished_before_it_is_redacted(stored):
     stored.events.write_bytes(b"".join(stored.events.read_bytes().splitlines(keepends=True)[:-1]))
     with closing(Review.open(stored.path)) as review, pytest.raises(InputError, match="asd-stream finish"):
         review.submit(Redacted(start_s=0, end_s=5))
+
+
+def test_the_evidence_follows_a_redaction_and_the_log_keeps_none_of_the_span(stored, reviewed, demo_script):
+    before = stored.read().observations
+    reviewed(stored, Redacted(start_s=demo_script[26]["start_s"], end_s=demo_script[27]["end_s"]))
+    state = stored.read()
+    assert state.observations["asks_back"] == {name: count - 1 for name, count in before["asks_back"].items()}
+    assert len(state.exchanges) == before["asks_back"]["n"] - 1
+    logged = [exchange for each in read_events(stored.events) if each.type == "acts" for exchange in each.exchanges]
+    assert not any(28 in each.utterances for each in logged)

@@ -3,12 +3,9 @@ from itertools import cycle, islice
 
 import numpy as np
 import pytest
-import soxr
 
-from asd_stream.models.acoustics import describe
 from asd_stream.models.score.card import Scope
-from asd_stream.offline.recipes.score_model import LEAST_SPREAD, TABLE_1, spread_of, turn_lengths
-from asd_stream.streamer.conversation.tracker import measures_of
+from asd_stream.offline.recipes.garbling import garbled, unpunctuated, words_in
 from asd_stream.streamer.conversation.turns import exchanges_of
 from asd_stream.streamer.events.facts import Facts
 from asd_stream.streamer.events.transcript import Roles, Utterance
@@ -17,11 +14,50 @@ from asd_stream.streamer.scoring.estimator import Estimator
 from asd_stream.streamer.storage.evidence import Evidence
 
 TEEN = Facts(age=13)
-TOPICS = {
-    "school": "we had a long lesson about rivers and then the teacher let us draw a map of our town",
-    "trouble": "nobody likes me and I hate being alone so I shout and cry until they go away again",
-    "mandarin": "我 昨天 和 朋友 去 了 公园 我们 喜欢 学校 老师 说 明天 可以 回家 吃饭",
-}
+# The examiner's turn, an apt reply, and a lecture. Only the last two are about relationships.
+SCRIPT = [
+    (
+        "How did you get here today?",
+        "On my bike. I got a puncture last week, so I had to mend it first.",
+        "Diesel trains have an engine that drives a generator.",
+    ),
+    (
+        "I had soup for lunch.",
+        "I love soup, especially when it's cold out. What kind did you have?",
+        "The fastest diesel train reached a hundred and forty eight miles an hour.",
+    ),
+    (
+        "Which lesson do you like best?",
+        "Art, because we get to use clay. I made a bowl for my gran.",
+        "Electric trains take their power from overhead wires.",
+    ),
+    (
+        "It has been raining all week.",
+        "I know, our match was cancelled and I was really fed up.",
+        "Some trains tilt so that they can take the curves faster.",
+    ),
+    (
+        "Do you have any pets?",
+        "A rabbit called Toffee. He chews everything. Have you got any?",
+        "Freight trains can have more than fifty wagons.",
+    ),
+    (
+        "I never learnt to cook.",
+        "I could show you pancakes. I make them every Sunday.",
+        "Steam trains had to stop to take on water.",
+    ),
+    (
+        "What makes somebody a good friend?",
+        "They listen when you're upset, and you do the same for them.",
+        "The signals tell the train driver when the line is clear.",
+    ),
+    (
+        "Do you ever fall out with your friends?",
+        "Sometimes. I said sorry to Sam, because I could see I had hurt him.",
+        "Sleeper trains have beds in the carriages.",
+    ),
+]
+ADULT, GOOD, LECTURE = zip(*SCRIPT, strict=True)
 
 
 @pytest.fixture(scope="module")
@@ -34,48 +70,27 @@ def evidence():
     return Evidence()
 
 
-@pytest.fixture(scope="module")
-def voices(demo_audio, demo_script):
-    """Descriptors of the adult and the child, as recorded and changed."""
-    lines = [
-        max((line for line in demo_script if line["role"] == role), key=lambda line: len(line["text"]))
-        for role in ("adult", "child")
-    ]
-    adult, child = (demo_audio[int(line["start_s"] * 16_000) : int(line["end_s"] * 16_000)] for line in lines)
-    pairs = {
-        "recorded": (adult, child),
-        "swapped": (child, adult),
-        "higher": (adult, soxr.resample(child, 16_000, 11_000)),
-        "quiet": (adult / 20, child / 20),
-        "quiet child": (adult, child / 20),
-    }
-    return {name: [*map(describe, pair)] for name, pair in pairs.items()} | {"none": None}
+def talk(adult=ADULT, child=GOOD, count=24):
+    texts = [text for pair in islice(cycle(zip(adult, child, strict=True)), count) for text in pair]
+    return exchanges_of(
+        [
+            Utterance(
+                id=at, role=("adult", "child")[at % 2], role_confidence=1, text=text, start_s=5 * at, end_s=5 * at + 4
+            )
+            for at, text in enumerate(texts)
+        ]
+    )
 
 
-def talk(adult=12, child=10, count=24, topic="school", timed=True):
-    """Exchanges whose turns are about so many words long."""
-    utterances = []
-    for id_ in range(2 * count):
-        length = max(1, round((adult, child)[id_ % 2] * (1, 0.5, 1.5)[id_ // 2 % 3]))
-        words = islice(cycle(TOPICS[topic].split()), id_ % 6, id_ % 6 + length)
-        times = {"start_s": 5.0 * id_, "end_s": 5.0 * id_ + 4} if timed else {"start_s": None, "end_s": None}
-        text = ("" if topic == "mandarin" else " ").join(words)
-        utterances.append(Utterance(id=id_, role=("adult", "child")[id_ % 2], role_confidence=1, text=text, **times))
-    return exchanges_of(utterances)
-
-
-def heard(model, exchanges, frames=None, evidence=None):
-    evidence = evidence or Evidence()
-    for exchange in exchanges if frames else ():
-        for (utterance,), rows in zip((exchange.adult, exchange.child), frames, strict=True):
-            evidence.put_descriptors(utterance.id, rows[utterance.id :])
-    estimator = Estimator(model, evidence)
+def heard(model, exchanges, evidence=None):
+    estimator = Estimator(model, evidence or Evidence())
     estimator.follow(exchanges)
     return estimator
 
 
 def expected(estimator):
-    return np.array([item.expected for item in estimator.estimate(TEEN, None, final=True).items.values()])
+    items = estimator.estimate(TEEN, None, final=True).items
+    return np.array([items[name].expected for name in ("OINF", "CONV", "ARSC")])
 
 
 def roles(**changes):
@@ -86,52 +101,62 @@ def with_card(model, **changes):
     return replace(model, card=model.card.model_copy(update=changes))
 
 
-@pytest.mark.parametrize("lengths", [(8, 16), (12, 10), (18, 5)])
-def test_voices_topic_language_and_loudness_move_no_item(bundled, voices, evidence, lengths):
-    found = [expected(heard(bundled, talk(*lengths), frames, evidence)) for frames in voices.values() if frames]
-    found.append(expected(heard(bundled, talk(*lengths, timed=False))))
-    for topic in TOPICS:
-        exchanges = talk(*lengths, topic=topic)
-        assert [each.word_counts for each in exchanges] == [each.word_counts for each in talk(*lengths)]
-        found.append(expected(heard(bundled, exchanges, voices["recorded"], evidence)))
-    assert np.ptp(found, axis=0).max() <= 0.15
+@pytest.mark.parametrize(
+    ("child", "observation"),
+    [
+        (LECTURE, "own_topic"),
+        (ADULT, "echoes"),
+        (["Yeah.", "Dunno."] * 4, "minimal_replies"),
+        (GOOD[3:] + GOOD[:3], None),
+    ],
+    ids=["lecture", "echo", "minimal", "unrelated"],
+)
+def test_a_child_who_does_not_take_up_what_is_said_gets_higher_codes(bundled, evidence, child, observation):
+    good, other = heard(bundled, talk(), evidence), heard(bundled, talk(child=child), evidence)
+    assert (expected(other) - expected(good)).min() >= (0.4 if observation else 0.2)
+    if observation:
+        assert [each.observations()[1][observation]["value"] >= 18 for each in (good, other)] == [False, True]
 
 
-def test_reversing_the_balance_moves_every_item_as_table_3_says(bundled):
-    talkative, quiet = (expected(heard(bundled, talk(*lengths))) for lengths in ((5, 18), (18, 5)))
-    assert (quiet - talkative > 0.3).all()
+@pytest.mark.parametrize("child", [GOOD, LECTURE])
+def test_a_wordier_examiner_and_word_errors_hardly_move_an_item(bundled, evidence, child):
+    wordier = [f"Right, let me see now, there is no hurry at all. {turn}" for turn in ADULT]
+    vocabulary, random = words_in(" ".join(ADULT + GOOD + LECTURE)), np.random.default_rng(0)
+    misheard = [[garbled(turn, 0.2, vocabulary, random) for turn in side * 3] for side in (ADULT, child)]
+    plain = expected(heard(bundled, talk(ADULT, child), evidence))
+    for changed in ((wordier, child), misheard, [[*map(unpunctuated, side)] for side in (ADULT, child)]):
+        assert np.abs(expected(heard(bundled, talk(*changed), evidence)) - plain).max() <= 0.2
 
 
-def test_the_balance_counts_for_more_than_the_number_of_words(bundled):
-    assert np.abs(expected(heard(bundled, talk(8, 6))) - expected(heard(bundled, talk(16, 12)))).max() <= 0.15
+def test_no_output_gives_an_interval_of_one_code(bundled):
+    for calibration in bundled.card.calibrations.values():
+        assert calibration.probabilities(np.linspace(-9, 9, 999), 10**6).max() < 0.8
 
 
-def test_the_bundled_model_is_hardly_surer_than_the_base_rates(bundled, evidence):
-    severities = np.quantile(np.random.default_rng(0).normal(size=9999), np.arange(0.05, 1, 0.1))
-    estimates = [
-        heard(bundled, talk(*turn_lengths(each), 90), None, evidence).estimate(TEEN, None, final=True)
-        for each in severities
-    ]
-    for item, counts in TABLE_1.items():
-        spreads = spread_of(np.array([estimate.items[item].probabilities for estimate in estimates]))
-        assert LEAST_SPREAD <= spreads.mean() / spread_of(np.array(counts) / sum(counts)) < 1
+def test_insight_waits_for_talk_about_relationships(bundled, evidence):
+    without = heard(bundled, talk(ADULT[:6], GOOD[:6], 12), evidence).estimate(TEEN, None, final=True)
+    assert (list(without.items), list(without.withheld_items)) == (["OINF", "CONV", "ARSC"], ["INS"])
+    later = heard(bundled, talk(ADULT[:6] * 2 + ADULT[6:], GOOD[:6] * 2 + GOOD[6:], 14), evidence)
+    assert ["INS" in point.items for point in later.course().points] == [False] * 6 + [True]
 
 
-def test_an_estimate_says_what_it_rests_on(bundled):
-    estimator = heard(bundled, exchanges := talk(18, 6))
-    measures = measures_of([each for exchange in exchanges for each in exchange.adult + exchange.child])
-    live, final = (estimator.estimate(TEEN, roles(), final=final, measures=measures) for final in (False, True))
-    assert (live.status, final.status) == ("provisional", "final")
-    assert live.items == final.items
-    assert "25% of the words, 6.0 a turn to the adult's 18.0" in final.rests_on
-    assert "not validated on clinical sessions" in final.basis
+def test_the_estimate_is_the_same_whether_exchanges_come_singly_or_together(bundled, evidence):
+    exchanges, singly = talk(count=12), Estimator(bundled, evidence)
+    for count in range(1, 13):
+        singly.follow(exchanges[:count])
+    together = heard(bundled, exchanges, evidence)
+    assert expected(singly) == pytest.approx(expected(together), abs=0.002)
+    assert singly.observations() == together.observations()
+
+
+def test_an_estimate_says_what_it_rests_on(bundled, evidence):
+    estimator = heard(bundled, talk(child=ADULT), evidence)
+    live, final = (estimator.estimate(TEEN, roles(), final=final) for final in (False, True))
+    assert (live.status, final.status, live.items) == ("provisional", "final", final.items)
+    assert "Echoes: 24." in final.rests_on
+    assert "not validated on clinical sessions" in final.basis and "cannot screen" in final.basis
     assert "not a diagnosis" in final.notice
-    assert {name: len(item.probabilities) for name, item in final.items.items()} == {
-        "OINF": 3,
-        "CONV": 4,
-        "INS": 4,
-        "ARSC": 4,
-    }
+    assert [len(item.probabilities) for item in final.items.values()] == [3, 4, 4, 4]
     assert all(sum(item.probabilities) == pytest.approx(1) for item in final.items.values())
 
 
@@ -147,11 +172,11 @@ def test_an_estimate_says_what_it_rests_on(bundled):
         (8, Facts(age=13, module="Module 2"), roles(), "fluent"),
         (8, Facts(age=13, module="T"), roles(), "fluent"),
         (8, Facts(), None, "age is not known"),
-        (8, Facts(), roles(voice_age=11), "age is not known"),
+        (8, Facts(), roles(voice_age=20), "age is not known"),
     ],
 )
 def test_withheld_with_a_reason_and_no_numbers(bundled, evidence, count, facts, given, reason):
-    estimate = heard(bundled, talk(count=count), None, evidence).estimate(facts, given, final=True)
+    estimate = heard(bundled, talk(count=count), evidence).estimate(facts, given, final=True)
     assert (estimate.status, estimate.items, estimate.rests_on) == ("withheld", {}, None)
     assert reason in estimate.reason
     assert estimate.needs_age == (facts.age is None)
@@ -159,16 +184,16 @@ def test_withheld_with_a_reason_and_no_numbers(bundled, evidence, count, facts, 
 
 @pytest.mark.parametrize(
     ("facts", "given"),
-    [(Facts(age=9), None), (Facts(), roles(voice_age=19.5)), (Facts(age=30, module="ADOS-2 module 4"), None)],
+    [(Facts(age=9), None), (Facts(age=30, module="ADOS-2 module 4"), None)],
 )
 def test_shown_within_scope(bundled, evidence, facts, given):
-    estimate = heard(bundled, talk(count=8), None, evidence).estimate(facts, given, final=True)
+    estimate = heard(bundled, talk(count=8), evidence).estimate(facts, given, final=True)
     assert (estimate.status, estimate.out_of_scope, estimate.needs_age) == ("final", False, False)
 
 
 @pytest.mark.parametrize("age", [4, None])
 def test_the_research_option_overrides_the_scope_and_marks_the_basis(bundled, evidence, age):
-    estimate = heard(bundled, talk(), None, evidence).estimate(Facts(age=age, ignore_scope=True), None, final=True)
+    estimate = heard(bundled, talk(), evidence).estimate(Facts(age=age, ignore_scope=True), None, final=True)
     assert estimate.items
     assert estimate.out_of_scope
     assert estimate.basis.startswith("FOR RESEARCH ONLY")

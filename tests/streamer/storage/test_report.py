@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from asd_stream.cli import main
 from asd_stream.streamer.events.capture import SessionStarted
 from asd_stream.streamer.events.commands import Blinded, Marked
@@ -52,3 +54,25 @@ def test_an_empty_or_untimed_session_has_a_report(talk):
     untimed = SessionState([started, *talk(("child", "Hello there")), Marked(id=1, kind="note", text="Shy")])
     html = render_report(untimed, None, transcript=True)
     assert ("Hello there" in html, "Shy" in html, "Timeline" in html) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    ("unattended", "hidden", "said"),
+    [
+        (False, True, r"hidden until 02:\d\d of 0"),
+        (False, False, r"not hidden, and first shown at 00:\d\d of 0"),
+        (True, False, "first shown after the session"),
+    ],
+)
+def test_the_report_says_when_the_estimates_were_first_shown(stored, unattended, hidden, said):
+    first, *rest = read_events(stored.events)
+    late = next(at for at, each in enumerate(rest) if each.type == "utterance" and each.start_s > 120)
+    during = [Blinded(), *rest[: late + 1], Blinded(blind=False), *rest[late + 1 :]] if hidden else rest
+    state = SessionState([first.model_copy(update={"unattended": unattended}), *during])
+    assert re.search(said, html := render_report(state, None))
+    assert "assumes an autistic participant, and cannot screen" in html
+    assert summary_of(state)["estimates_shown"]["during_session"] != unattended
+
+
+def test_the_demo_shows_all_four_items(stored):
+    assert list(stored.read().estimates.latest.items) == ["OINF", "CONV", "INS", "ARSC"]

@@ -18,8 +18,8 @@ from asd_stream.streamer.audio.sources import FileSource
 from asd_stream.streamer.conversation.disfluency import marked
 from asd_stream.streamer.events.base import OPPOSITE
 from asd_stream.streamer.events.capture import Alarm, SessionEnded, SessionStarted
-from asd_stream.streamer.events.commands import Marked, ParticipantGiven, WordsEdited
-from asd_stream.streamer.events.facts import Facts
+from asd_stream.streamer.events.commands import Blinded, Marked, ParticipantGiven, WordsEdited
+from asd_stream.streamer.events.facts import Facts, FactsChanged
 from asd_stream.streamer.events.transcript import Provisional, Roles, Word, with_words
 from asd_stream.streamer.session.handle import SessionHandle
 from asd_stream.streamer.session.library import SessionLibrary
@@ -27,6 +27,7 @@ from asd_stream.streamer.session.review import Review
 from asd_stream.streamer.session.run import SessionRun
 from asd_stream.streamer.storage.folder import SessionFolder
 from asd_stream.streamer.storage.log import Log, LogReader
+from asd_stream.streamer.storage.ratings import ratings_of
 from asd_stream.streamer.storage.store import SessionStore
 from asd_stream.streamer.storage.summary import summary_of
 from asd_stream.streamer.web.server import Server
@@ -348,3 +349,48 @@ def test_fillers_their_engine_and_another_language_are_shown_on_the_page_and_in_
         report = visit(server.url.replace("/?", "/report?"))
         expect(report.get_by_text("Another language was heard in 1 of the utterances")).to_be_visible()
         expect(report.get_by_text("by parakeet")).to_have_count(2)
+
+
+def test_evidence_and_the_question_of_age_outlast_blinding(stored, visit, reviewed):
+    with closing(Log(stored.events)) as log:
+        log.append(FactsChanged(facts=Facts()))
+    reviewed(stored, Blinded())
+    with Server() as server, closing(Review.open(stored.path)) as review:
+        server.start(review.handle)
+        page = visit(server.url)
+        expect(page.get_by_role("button", name="Give the age")).to_be_visible()
+        page.locator("#show-evidence").click()
+        (asked := page.locator('[data-observation="asks_back"]')).locator(".row").click()
+        asked.locator("li", has_text="What position did you play?").get_by_role("button").click()
+        expect(page.locator("#lines [aria-current]")).to_contain_text("I used to play football.")
+        expect(page.locator("#play")).to_have_text("■ Stop")
+        report = visit(server.url.replace("/?", "/report?"))
+        expect(report.locator(".observed")).to_contain_text("Asks about the examiner")
+
+
+def test_raters_see_neither_the_estimates_nor_each_other_until_the_consensus(stored, visit):
+    with Server() as server, closing(Review.open(stored.path)) as review:
+        server.start(review.handle)
+        for rater, code in ((MARKUP, "1"), ("Ng", "2")):
+            page = visit(server.url)
+            page.locator("#code").click()
+            page.locator("#dialog input").fill(rater)
+            page.keyboard.press("Enter")
+            expect(page.locator("#coding-title")).to_have_text(f"Codes by {rater}")
+            expect(page.locator("#estimates")).to_be_empty()
+            expect(page.locator('select[name="CONV"]')).to_have_value("")
+            page.locator('select[name="CONV"]').select_option(code)
+            page.get_by_role("button", name="Save my codes").click()
+            expect(page.locator("#saved")).to_have_text("Saved.")
+        page.reload()
+        expect(page.locator('select[name="CONV"]')).to_have_value("2")
+        page.get_by_role("button", name="Enter the consensus").click()
+        page.get_by_role("button", name="Show them").click()
+        expect(page.locator("#coding-form tr", has_text="CONV")).to_have_text("CONV differs12")
+        page.locator('select[name="CONV"]').select_option("2")
+        page.get_by_role("button", name="Add another item").click()
+        page.get_by_label("Another item or a total").fill("SA")
+        page.get_by_label("Its code").fill("9")
+        page.get_by_role("button", name="Save the consensus").click()
+        expect(page.locator("#saved")).to_have_text("Saved.")
+    assert ratings_of(stored) == {MARKUP: {"CONV": 1}, "Ng": {"CONV": 2}, None: {"CONV": 2, "SA": 9}}
