@@ -7,7 +7,7 @@ demo: install
 	$(BIN)/asd-stream --demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 lint: install
 	$(BIN)/ruff check

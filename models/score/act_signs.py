@@ -11,7 +11,7 @@ import regex
 
 from asd_stream.models.audio import Floats
 
-BUCKETS = 4096
+BUCKETS, MARKS, RELATIONS = 4096, 3, 25  # The widths of the signs below.
 LOOKS_BACK = 2  # Exchanges.
 _MOST_SENTENCES, _MOST_WORDS = 6, 80  # Of a turn: an adult's last, and a child's first.
 _WORD = regex.compile(r"\p{Han}|[[\w']--\p{Han}]+", regex.V1)
@@ -52,11 +52,10 @@ def signs_of(exchanges: Sequence[Turns], encode: Encode, first: int = 0) -> Sign
         whole = _unit(np.array([len(each) + 1 for each in sentences[at]]) @ asked[at])
         relations = [*_marks(child), np.log1p(len(reply)) - 2, *(len(reply) <= most for most in (1, 2, 3, 5))]
         relations += [3 * likeness.max(), 3 * likeness[-1], 3 * whole @ answered[at], *_shared(reply, said)]
-        for before in range(at - 1, at - 1 - LOOKS_BACK, -1):
+        for before in range(at - 1, max(-1, at - 1 - LOOKS_BACK), -1):
             alike = [answered[before] @ answered[at], (asked[before] @ answered[at]).max(), answered[before] @ whole]
-            relations += (
-                [1, *(3 * each for each in alike), _shared(reply, replies[before])[0]] if before >= 0 else [0] * 5
-            )
+            relations += [1, *(3 * each for each in alike), _shared(reply, replies[before])[0]]
+        relations += [0] * (RELATIONS - len(relations))  # The first exchanges have none before them.
         adult_vectors = np.stack([whole, asked[at][-1], asked[at][likeness.argmax()]])
         words = _hashed(sentences[at][-2:]), _hashed([*map(_words, _sentences(child))])
         rows.append((adult_vectors, answered[at], *words, _marks(adult), relations))

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from asd_stream.models.audio import Floats
 from asd_stream.models.checkpoints import converted
-from asd_stream.models.score.act_signs import BUCKETS, Encode, Signs, Turns, signs_of
+from asd_stream.models.score.act_signs import BUCKETS, MARKS, RELATIONS, Encode, Signs, Turns, signs_of
 from asd_stream.models.score.bert import Bert
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -31,7 +31,7 @@ CHILD_ACTS = {
 }
 ACTS = (*ADULT_ACTS, *CHILD_ACTS)
 
-_WIDTH, _HIDDEN, _RANK, _BAG, _MARKS, _RELATIONS = 384, 128, 48, 24, 3, 25
+_WIDTH, _HIDDEN, _RANK, _BAG = 384, 128, 48, 24
 
 
 class ActNetwork(nn.Module):
@@ -42,10 +42,8 @@ class ActNetwork(nn.Module):
         self.drop = nn.Dropout(dropout)
         self.adult_bag, self.child_bag = nn.Linear(BUCKETS, _BAG), nn.Linear(BUCKETS, _BAG)
         self.asking, self.answering = nn.Linear(_WIDTH, _RANK), nn.Linear(_WIDTH, _RANK)
-        self.adult = _two_layers(2 * _WIDTH + _BAG + _MARKS, _HIDDEN // 2, len(ADULT_ACTS), dropout)
-        self.child = _two_layers(
-            _WIDTH + _RANK + _BAG + _RELATIONS + len(ADULT_ACTS), _HIDDEN, len(CHILD_ACTS), dropout
-        )
+        self.adult = _two_layers(2 * _WIDTH + _BAG + MARKS, _HIDDEN // 2, len(ADULT_ACTS), dropout)
+        self.child = _two_layers(_WIDTH + _RANK + _BAG + RELATIONS + len(ADULT_ACTS), _HIDDEN, len(CHILD_ACTS), dropout)
 
     def forward(self, signs: Sequence[Tensor]) -> Tensor:
         """`signs` are the fields of `Signs`."""

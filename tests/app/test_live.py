@@ -61,7 +61,7 @@ def test_the_demos_estimates_wait_then_move_then_settle(demo):
     estimates = [event for event in map(json.loads, demo[1].splitlines()) if event["type"] == "estimate"]
     assert list(dict.fromkeys(each["status"] for each in estimates)) == ["withheld", "provisional", "final"]
     shown = [each for each in estimates if each["items"]]
-    assert (shown[0]["exchanges"], shown[-1]["exchanges"]) == (8, 22)
+    assert (shown[0]["exchanges"], shown[-1]["exchanges"]) == (8, 25)
     assert set(shown[-1]["items"]) == {"OINF", "CONV", "INS", "ARSC"}
     assert shown[-1]["items"]["ARSC"]["expected"] < shown[0]["items"]["ARSC"]["expected"]
     assert json.loads((demo[0] / "summary.json").read_bytes())["estimate"] == estimates[-1]

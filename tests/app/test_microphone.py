@@ -127,7 +127,7 @@ def test_declined_audio_never_reaches_the_disk(room, launch, models, tmp_path):
     interrupt(process)
     assert SessionFolder.open(tmp_path / "s").read().ended.duration_s > 0
     assert not list((tmp_path / "s").glob("*.wav"))
-    assert [line.split()[0] for line in process.stderr] == ["Dashboard:", "No", "Saved"]  # No speech was found.
+    assert [line.split()[0] for line in process.stderr] == ["Dashboard:", "No", "The", "Saved"]  # No speech; no age.
 
 
 def test_a_reader_of_stdout_that_stalls_holds_up_nothing_and_misses_nothing(room, launch, models, tmp_path):

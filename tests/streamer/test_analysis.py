@@ -1,5 +1,7 @@
 """The roles, measures and estimates of one session agree with each other."""
 
+from dataclasses import replace
+
 from asd_stream.streamer.analysis import Analysis
 from asd_stream.streamer.events.capture import SessionStarted
 from asd_stream.streamer.events.facts import Facts
@@ -12,7 +14,7 @@ def estimated(utterances, score):
     for event in (SessionStarted(source="transcript", name="", facts=Facts(age=13)), *utterances):
         log.append(event)
     analysis = Analysis(log, Evidence())
-    analysis.use_models(score)
+    analysis.use_models(replace(score, card=score.card.model_copy(update={"rests_on": "balance"})))  # As in 0.1.0.
     analysis.finish()
     return log.state
 

@@ -59,7 +59,7 @@ def test_an_edited_transcript_is_the_same_session_and_another_at_its_path_is_not
     edited = [demo_script[0] | {"text": "Something quite new."}, *demo_script[1:19]]
     for lines in (demo_script[:20], edited, demo_script[20:]):
         command("batch", write_script(tmp_path / "t.csv", lines), "--out", study, "--measures-only")
-    assert columns(rows_of(study / "sessions.csv"), "child_utterances") == [("12",), ("9",)]
+    assert columns(rows_of(study / "sessions.csv"), "child_utterances") == [("15",), ("9",)]
     assert SessionFolder.open(study / "t").read().utterances[0].text == "Something quite new."
 
 

@@ -99,7 +99,7 @@ def test_new_facts_or_another_score_model_need_no_whisper(
     recording = short("x.wav")
     command("batch", recording, "--out", study, *QUICK)
     before = utterances(study / "x")
-    monkeypatch.delattr(Whisper, "transcribe")
+    monkeypatch.delattr(Whisper, "connected")
     assert (
         "1 updated"
         in command("batch", recording, "--out", study, "--participant", "=P1", "--score-model", other_model, *QUICK).err

@@ -70,7 +70,7 @@ def test_in_a_total_7_8_and_9_are_scores(tmp_path):
     ("target", "message"),
     [
         ("CSS", "from 1 to 10"),
-        ("SRS", "no column for SRS"),
+        ("SRS", "needs a header with .* SRS"),
         ("age", "names a field"),
         ("X=5-2", "LOW-HIGH"),
         ("<b>", "a name"),

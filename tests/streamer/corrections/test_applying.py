@@ -9,6 +9,7 @@ import pytest
 from asd_stream.models.acoustics import DESCRIPTORS
 from asd_stream.models.errors import InputError
 from asd_stream.streamer.analysis import Analysis
+from asd_stream.streamer.asr.transcription import Transcribed
 from asd_stream.streamer.events.capture import SessionEnded
 from asd_stream.streamer.events.commands import (
     Deleted,
@@ -111,7 +112,9 @@ def test_the_machine_never_replaces_a_persons_words(talk):
     analysis, log = begun(talk(("child", "one", 0, 1), ("child", "two", 2, 3), ("child", "three", 4, 5)))
     analysis.correct(WordsEdited(id=1, text="won"))
     analysis.correct(Deleted(id=2))
-    analysis.reword(dict.fromkeys((1, 2, 3), (Word(text=" again", start_s=0, end_s=1, probability=1),)))
+    analysis.reword(
+        dict.fromkeys((1, 2, 3), Transcribed(None, (Word(text=" again", start_s=0, end_s=1, probability=1),)))
+    )
     assert [each.text for each in log.state.utterances] == ["won", "again"]
 
 

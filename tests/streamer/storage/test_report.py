@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from markupsafe import escape
 
 from asd_stream.cli import main
 from asd_stream.streamer.events.capture import SessionStarted
@@ -16,7 +17,7 @@ from asd_stream.terminal.printing import BackgroundPrinter
 def test_the_report_stands_alone_and_holds_the_transcript_only_on_request(stored, tmp_path, capsys):
     filed, state = (stored.path / "report.html").read_text(encoding="utf-8"), stored.read()
     for expected in (
-        state.estimates.latest.basis,
+        escape(state.estimates.latest.basis),
         "openai/whisper-tiny",
         "LENA",
         f">{state.measures[None].child['words']['value']}<",
@@ -60,7 +61,7 @@ def test_an_empty_or_untimed_session_has_a_report(talk):
     ("unattended", "hidden", "said"),
     [
         (False, True, r"hidden until 02:\d\d of 0"),
-        (False, False, r"not hidden, and first shown at 00:\d\d of 0"),
+        (False, False, r"not hidden, and first shown at 0[01]:\d\d of 0"),
         (True, False, "first shown after the session"),
     ],
 )

@@ -106,7 +106,7 @@ def test_what_has_no_partner_is_listed(joined):
     assert list(codes(found)) == ["a"]
     assert found.left_out == [
         "b: no row has codes for participant 007, visit 2.",
-        "c: row 4 has no code from 0 to 3.",
+        "c: row 4 has no code that can be used.",
         "Row 3 (participant 007, visit 3): no session fits it.",
         "Row 5 (participant Mean): no session fits it.",
     ]
