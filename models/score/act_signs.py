@@ -14,7 +14,7 @@ from asd_stream.models.audio import Floats
 BUCKETS, MARKS, RELATIONS = 4096, 3, 25  # The widths of the signs below.
 LOOKS_BACK = 2  # Exchanges.
 _MOST_SENTENCES, _MOST_WORDS = 6, 80  # Of a turn: an adult's last, and a child's first.
-_WORD = regex.compile(r"\p{Han}|[[\w']--\p{Han}]+", regex.V1)
+WORD = regex.compile(r"\p{Han}|[[\w']--\p{Han}]+", regex.V1)
 _SENTENCE = regex.compile(r"[^.?!。？！]+[.?!。？！]*")
 _FILLERS = {"um", "uh", "erm", "er", "呃"}
 
@@ -68,7 +68,7 @@ def _sentences(turn: str) -> list[str]:
 
 def _words(text: str) -> list[str]:
     """In Mandarin, characters."""
-    return [word for word in _WORD.findall(text.lower().replace("’", "'")) if word not in _FILLERS]
+    return [word for word in WORD.findall(text.lower().replace("’", "'")) if word not in _FILLERS]
 
 
 def _text(words: Sequence[str]) -> str:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import regex
 
-_PIECE = regex.compile(r"(\p{Han}|[[\w']--\p{Han}]+)", regex.V1)
+from asd_stream.models.score.act_signs import WORD
+
 _HAN = regex.compile(r"\p{Han}")
 
 
 def words_in(text: str) -> list[str]:
     """In Mandarin, characters."""
-    return list(_PIECE.findall(text))
+    return list(WORD.findall(text))
 
 
 def garbled(text: str, error_rate: float, vocabulary: Sequence[str], random: np.random.Generator) -> str:
@@ -22,7 +23,7 @@ def garbled(text: str, error_rate: float, vocabulary: Sequence[str], random: np.
         space = "" if _HAN.match(other) else " "
         return other if chance < 0.6 else "" if chance < 0.85 else found[0] + f"{space}{other}" * (chance < 1)
 
-    heard = " ".join(_PIECE.sub(changed, text).split())
+    heard = " ".join(WORD.sub(changed, text).split())
     return heard if words_in(heard) else text
 
 

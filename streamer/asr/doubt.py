@@ -30,9 +30,10 @@ def is_believed(segment: Segment, words: Sequence[TimedWord]) -> bool:
     cry_like = segment.faint and segment.cry_like
     if all(_SPELT_SNEEZE.fullmatch(word.plain) or (cry_like and _SPELT_CRY.fullmatch(word.plain)) for word in words):
         return False
-    least = (
-        _IF_CRY_LIKE if cry_like else _IF_FAINT if segment.faint else _IF_SHORT * (segment.end - segment.start < RATE)
-    )
+    if segment.faint:
+        least = _IF_CRY_LIKE if cry_like else _IF_FAINT
+    else:
+        least = _IF_SHORT if segment.end - segment.start < RATE else 0
     return sum(word.probability for word in words) >= least * len(words)
 
 

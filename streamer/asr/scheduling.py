@@ -58,11 +58,8 @@ class Scheduler:
         while self._waiting:
             self._start(1, settle=False)
             heard += self._take()
-            while due := self._due_to_settle(self._waiting[0].start if self._waiting else clock):
-                heard += self._transcriber.note(self._wait_for(self._run(due, settle=True)))
-        if due := self._due_to_settle(clock):
-            heard += self._transcriber.note(self._wait_for(self._run(due, settle=True)))
-        return heard
+            heard += self._settled(self._waiting[0].start if self._waiting else clock)
+        return [*heard, *self._settled(clock)]
 
     def draft(self, start: int, now: int, so_far: Callable[[], Segment | None]) -> Transcribed | None:
         """The first words of the segment that has been open since `start`, if there was time for them."""
@@ -99,6 +96,11 @@ class Scheduler:
         self._unsettled += [] if job.settles else [each for each in job.segments if not each.wordless]
         self.oldest = self._running[0].segments[0] if self._running else next(iter(self._waiting), None)
         return heard
+
+    def _settled(self, clock: int) -> Iterator[Transcribed]:
+        """Run the second pass on all that is due, and wait for it."""
+        while due := self._due_to_settle(clock):
+            yield from self._transcriber.note(self._wait_for(self._run(due, settle=True)))
 
     def _due_to_settle(self, clock: int) -> list[Segment]:
         """Take the first of the unsettled segments, once they fill a job or a silence has ended them."""

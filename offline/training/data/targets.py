@@ -49,8 +49,7 @@ def is_named(heading: str, item: str) -> bool:
 
 def checked_code(number: int, codes: range) -> int | None:
     """None if it stands for no code. In a total, 7, 8 and 9 are scores like any other."""
-    is_item = codes[-1] < min(NOT_SEVERITIES)
-    if number in _NEVER_CODES or (is_item and number in NOT_SEVERITIES):
+    if number in _NEVER_CODES or (not _is_total(codes) and number in NOT_SEVERITIES):
         return None
     if number not in codes:
         raise ValueError(what_is_wanted(codes))
@@ -58,5 +57,9 @@ def checked_code(number: int, codes: range) -> int | None:
 
 
 def what_is_wanted(codes: range) -> str:
-    missing = "7, 8, 9 or empty" if codes[-1] < min(NOT_SEVERITIES) else "empty"
+    missing = "empty" if _is_total(codes) else "7, 8, 9 or empty"
     return f"should be a code from {codes[0]} to {codes[-1]}, or {missing} if it was not scored"
+
+
+def _is_total(codes: range) -> bool:
+    return codes[-1] >= min(NOT_SEVERITIES)
